@@ -1,0 +1,1 @@
+"""Hexahedral vessel meshes from angiograms."""

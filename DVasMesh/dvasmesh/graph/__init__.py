@@ -1,0 +1,1 @@
+"""The vessel graph, at which every part of the engine meets."""

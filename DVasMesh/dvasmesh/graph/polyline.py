@@ -1,0 +1,52 @@
+"""Geometry of one line. Rows are (x, y, z) followed by any values that travel with the point."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from dvasmesh.arrays import Floats
+
+
+def arc_lengths(line: Floats) -> Floats:
+    """Return each row's distance from the start, along the line."""
+    return np.r_[0.0, np.cumsum(np.linalg.norm(np.diff(line[:, :3], axis=0), axis=1))]
+
+
+def rows_at(line: Floats, distances: Floats) -> Floats:
+    """Return the rows interpolated at the given distances from the start."""
+    along = arc_lengths(line)
+    return np.stack([np.interp(distances, along, column) for column in line.T], axis=-1)
+
+
+def resample(line: Floats, count: int) -> Floats:
+    """Return ``count`` evenly spaced rows with exactly the same ends."""
+    return rows_at(line, np.linspace(0, arc_lengths(line)[-1], count))
+
+
+def respace(line: Floats, step: float) -> Floats:
+    """Return evenly spaced rows at most ``step`` apart, with exactly the same ends."""
+    return resample(line, max(int(np.ceil(arc_lengths(line)[-1] / step)), 1) + 1)
+
+
+def smooth(line: Floats, sigma: float) -> Floats:
+    """Return the rows blurred over ``sigma`` rows. The ends stay, and a straight line stays straight."""
+    margin = int(4 * sigma) + 1
+    padded = np.pad(line, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    blurred = gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
+    blurred[[0, -1]] = line[[0, -1]]
+    return blurred
+
+
+def unit(vectors: Floats) -> Floats:
+    """Return the vectors (..., 3) scaled to length 1. Zero stays zero."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+
+
+def tangents(line: Floats) -> Floats:
+    """Return the unit direction at each row."""
+    return unit(np.gradient(line[:, :3], axis=0))
+
+
+def normals(directions: Floats) -> tuple[Floats, Floats]:
+    """Return two unit vectors u, v across each unit direction t, with v = t x u."""
+    across = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
+    return across, np.cross(directions, across)

@@ -1,0 +1,53 @@
+"""A voxel array with its place in the patient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
+
+from dvasmesh.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A scan, a mask or a map.
+
+    Attributes:
+        voxels: a 3D array of any numeric type and memory order.
+        affine: (4, 4) matrix from the array's own indices ``[a, b, c]`` to LPS millimetres.
+    """
+
+    voxels: NDArray[Any]
+    affine: Floats
+
+    @classmethod
+    def upright(cls, voxels: NDArray[Any], origin: Floats, spacing: float | Floats) -> Volume:
+        """Return a volume whose three array axes run along L, P and S."""
+        affine = np.diag(np.r_[np.broadcast_to(spacing, 3), 1.0])
+        affine[:3, 3] = origin
+        return cls(voxels, affine)
+
+    @property
+    def spacing(self) -> Floats:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    @property
+    def bounds(self) -> Floats:
+        """(2, 3) the least and greatest LPS coordinates of the voxels' centres."""
+        corners = self.to_points(np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(self.voxels.shape) - 1.0))
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def to_points(self, indices: NDArray[Any]) -> Floats:
+        return indices @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def to_indices(self, points: Floats) -> Floats:
+        return (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def sample(self, points: Floats, outside: float = 0.0) -> Floats:
+        """Return the values at LPS points (..., 3), interpolated linearly."""
+        indices = np.moveaxis(self.to_indices(points), -1, 0)
+        return map_coordinates(self.voxels, indices, output=np.float32, order=1, cval=outside)
