@@ -1,0 +1,1 @@
+"""From a vessel graph to an all-hexahedral mesh."""
