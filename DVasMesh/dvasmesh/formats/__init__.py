@@ -1,0 +1,1 @@
+"""The files in which graphs and meshes are read and written."""
