@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from dvasmesh.arrays import Floats
+from dvasmesh.arrays import Floats, Indices
 
 
 def arc_lengths(line: Floats) -> Floats:
@@ -50,3 +50,27 @@ def normals(directions: Floats) -> tuple[Floats, Floats]:
     """Return two unit vectors u, v across each unit direction t, with v = t x u."""
     across = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
     return across, np.cross(directions, across)
+
+
+def subdivide(line: Floats, counts: Indices) -> Floats:
+    """Return the line with each span cut into its count of equal steps. The given rows all stay."""
+    places = np.interp(np.arange(counts.sum() + 1), np.r_[0, np.cumsum(counts)], np.arange(len(line)))
+    return np.stack([np.interp(places, np.arange(len(line)), column) for column in line.T], axis=-1)
+
+
+def spline_through(line: Floats) -> Floats:
+    """Return a smooth curve through rows (x, y, z, radius), with rows added where they lie over a radius apart."""
+    from scipy.interpolate import CubicSpline
+
+    along = arc_lengths(line)
+    moved = np.diff(along, prepend=-1) > 1e-9
+    measured = line[moved, 3] > 0
+    if moved.sum() < 3 or not measured.any():
+        return line
+    line, along = line[moved], along[moved]
+    radii = np.interp(along, along[measured], line[measured, 3])
+    counts = np.ceil(np.diff(along) / np.minimum(radii[:-1], radii[1:])).clip(1, 20).astype(int)
+    dense = subdivide(np.c_[along, radii], counts)
+    curve = np.c_[CubicSpline(along, line[:, :3], bc_type="natural")(dense[:, 0]), dense[:, 1]]
+    curve[np.r_[0, np.cumsum(counts)]] = line
+    return curve

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -65,6 +65,22 @@ class VesselGraph:
         inlets = starts[np.bincount(edges.ravel(), minlength=len(kept))[starts] == 1]
         rows = rows[kept]
         return cls(rows[:, :3], rows[:, 3], rows[:, 4], edges, branch_of_line[line_of[:-1][joined]], distinct, inlets)
+
+    @classmethod
+    def combined(cls, graphs: Sequence[VesselGraph]) -> VesselGraph:
+        """Return the graphs side by side, as pieces of one. Branches with the same name become one branch."""
+        names = {name: None for graph in graphs for name in graph.branch_names}
+        index_of = {name: index for index, name in enumerate(names)}
+        firsts = np.cumsum([0] + [len(graph.points) for graph in graphs[:-1]])
+        return cls(
+            np.concatenate([graph.points for graph in graphs]),
+            np.concatenate([graph.radii for graph in graphs]),
+            np.concatenate([graph.confidence for graph in graphs]),
+            np.concatenate([graph.edges + first for graph, first in zip(graphs, firsts, strict=True)]),
+            np.concatenate([np.array([index_of[name] for name in g.branch_names])[g.edge_branches] for g in graphs]),
+            tuple(names),
+            np.concatenate([graph.inlets + first for graph, first in zip(graphs, firsts, strict=True)]),
+        )
 
     @cached_property
     def degrees(self) -> Indices:

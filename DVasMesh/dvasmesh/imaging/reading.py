@@ -35,8 +35,19 @@ def read_scan(path: str | Path, *, series: int | None = None, warn: Callable[[st
         if image_io == "GDCMImageIO":
             from dvasmesh.imaging.dicom import read_dicom
 
-            return checked(read_dicom(path, series, warn), warn)
-        return checked(_read_file(path, image_io), warn)
+            return _checked(read_dicom(path, series, warn), warn)
+        return _checked(_read_file(path, image_io), warn)
+
+
+def as_volume(
+    image: Volume | sitk.Image | str | os.PathLike[str], *, series: int | None = None, warn: Callable[[str], None]
+) -> Volume:
+    """Return a checked volume from any of the forms that the API takes."""
+    if isinstance(image, str | os.PathLike):
+        return read_scan(Path(image), series=series, warn=warn)
+    if not isinstance(image, Volume | sitk.Image):
+        raise InputError(f"expected a Volume, a SimpleITK image or a path, not {type(image).__name__}")
+    return _checked(image if isinstance(image, Volume) else from_itk(image), warn)
 
 
 def write_volume(volume: Volume, path: str | Path) -> None:
@@ -58,7 +69,7 @@ def write_volume(volume: Volume, path: str | Path) -> None:
             partial.unlink(missing_ok=True)
 
 
-def checked(volume: Volume, warn: Callable[[str], None]) -> Volume:
+def _checked(volume: Volume, warn: Callable[[str], None]) -> Volume:
     """Return the volume ready for use, or say why it is none. The caller's voxels are never changed."""
     voxels = volume.voxels
     check_size(voxels.shape[::-1])

@@ -1,0 +1,135 @@
+"""The verbs, as the command line and Python programs call them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dvasmesh.errors import InputError
+from dvasmesh.formats.inputs import Source, read_vessels
+from dvasmesh.graph.preparation import prepare
+from dvasmesh.graph.vessel_graph import VesselGraph
+from dvasmesh.imaging.volume import Volume
+from dvasmesh.meshing.mesher import mesh_graph
+from dvasmesh.meshing.options import MeshOptions
+from dvasmesh.output.result import Result
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+_MOST_VALUES_IN_A_MASK = 16
+
+
+def generate(
+    scan: Volume | sitk.Image | str | os.PathLike[str],
+    *,
+    anatomy: str | None = None,
+    branches: str = "main",
+    series: int | None = None,
+    model: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    inlets: Sequence[Sequence[float]] = (),
+    options: MeshOptions | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Result:
+    """Find the main branches in a coronary CTA or a cerebral MRA, and mesh them. Nothing is written.
+
+    Args:
+        scan: a volume, a SimpleITK image, or the path of an image file or a DICOM folder.
+        anatomy: ``coronary`` or ``cerebral``. Without it the scan decides.
+        branches: ``main``.
+        series: which DICOM series, counted from 1, where the folder has several.
+        model: the folder of a trained model, in place of the shipped ones.
+        device: a torch device. The default is CUDA where there is one.
+        inlets: points in LPS mm. The free end near each becomes an inlet, in place of its piece's own.
+        options: the mesh settings.
+        progress: hears the name of each stage as it starts.
+
+    Raises:
+        InputError: the scan cannot be read or does not show the anatomy.
+    """
+    from dvasmesh.imaging.reading import as_volume
+
+    if branches != "main":
+        raise InputError(f"this release finds the main branches only, so branches must be main, not {branches!r}")
+    run = _Run(progress or (lambda _: None))
+    with run.stage("reading"):
+        volume = as_volume(scan, series=series, warn=run.warnings.append)
+        _check_is_scan(volume)
+    with run.stage("loading"):
+        from dvasmesh.deformation.extraction import extract_graph
+    found = extract_graph(
+        volume, anatomy=anatomy, model=None if model is None else Path(model), device=device, progress=run.progress
+    )
+    run.warnings += found.warnings
+    run.timings |= found.timings
+    return replace(run.mesh(found.graph, inlets, options), scan=volume, anatomy=found.anatomy, device=found.device)
+
+
+def mesh(
+    vessels: Source,
+    *,
+    label: int | Sequence[int] | None = None,
+    units: str | None = None,
+    inlets: Sequence[Sequence[float]] = (),
+    options: MeshOptions | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Result:
+    """Repair, name and mesh centerlines or a mask. Nothing is written.
+
+    Args:
+        vessels: a graph, a mask (a volume or a SimpleITK image), or the paths of centerline files or of a mask.
+        label: the mask value or values that mark vessel. The default is all but 0.
+        units: ``mm`` or ``cm``, for input that does not say.
+        inlets: points in LPS mm. The free end near each becomes an inlet, in place of its piece's own.
+        options: the mesh settings.
+        progress: hears the name of each stage as it starts.
+
+    Raises:
+        InputError: the input cannot be read or holds no vessel.
+    """
+    run = _Run(progress or (lambda _: None))
+    with run.stage("reading"):
+        graph = read_vessels(vessels, label=label, units=units, warn=run.warnings.append)
+    return run.mesh(graph, inlets, options)
+
+
+@dataclass
+class _Run:
+    """Collects what the stages of one call have to report."""
+
+    progress: Callable[[str], None]
+    warnings: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self.progress(name)
+        start = time.perf_counter()
+        yield
+        self.timings[name] = self.timings.get(name, 0.0) + time.perf_counter() - start
+
+    def mesh(self, graph: VesselGraph, inlets: Sequence[Sequence[float]], options: MeshOptions | None) -> Result:
+        with self.stage("repairing"):
+            graph, changes = prepare(graph, inlets)
+        options = options or MeshOptions()
+        with self.stage("meshing"):
+            hexes = mesh_graph(graph, options)
+        return Result(hexes, options, [*self.warnings, *changes, *map(str, hexes.warnings)], self.timings)
+
+
+def _check_is_scan(volume: Volume) -> None:
+    for stride in (8, 2):  # the coarse look settles it for any real scan
+        values = len(np.unique(volume.voxels[::stride, ::stride, ::stride]))
+        if values > _MOST_VALUES_IN_A_MASK:
+            return
+    if values == 1:
+        raise InputError("the scan is blank")
+    raise InputError(f"the image has only {values} grey values, so it is a mask and no scan; use dvasmesh mesh for it")

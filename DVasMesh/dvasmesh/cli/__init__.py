@@ -1,0 +1,1 @@
+"""The ``dvasmesh`` command. Modules here import heavy libraries only inside ``run``."""
