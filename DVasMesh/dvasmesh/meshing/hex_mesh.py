@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
 from dvasmesh.arrays import Floats, Indices
 from dvasmesh.graph.vessel_graph import VesselGraph
+
+if TYPE_CHECKING:
+    from dvasmesh.meshing.placement import Placement
 
 Point = tuple[float, float, float]
 
@@ -70,6 +73,7 @@ class HexMesh:
             Write this one beside the mesh, since its pieces and loops are the mesh's.
         warnings: overlaps and departures from the input.
         invalid: where cells fail the strict check. Empty for a valid mesh.
+        placement: the plan and the placed junctions, which ``remesh`` starts from.
     """
 
     points: Floats
@@ -81,6 +85,7 @@ class HexMesh:
     graph: VesselGraph
     warnings: tuple[Place, ...] = ()
     invalid: tuple[Place, ...] = ()
+    placement: Placement | None = field(default=None, repr=False)
 
     @property
     def is_valid(self) -> bool:

@@ -1,10 +1,28 @@
-"""The mesher's entry point."""
+"""The mesher's entry points."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from dvasmesh.arrays import Floats, Indices
+from dvasmesh.errors import InputError
 from dvasmesh.graph.vessel_graph import VesselGraph
-from dvasmesh.meshing.hex_mesh import HexMesh
+from dvasmesh.meshing.assembly import build_cells, build_points, number_nodes
+from dvasmesh.meshing.faces import as_point, build_faces
+from dvasmesh.meshing.hex_mesh import HexMesh, Place
+from dvasmesh.meshing.limits import check_graph, check_size
 from dvasmesh.meshing.options import MeshOptions
+from dvasmesh.meshing.placement import Placement
+from dvasmesh.meshing.plan import Note
+from dvasmesh.meshing.planning import plan_and_place
+from dvasmesh.meshing.quality import scaled_jacobians
+from dvasmesh.meshing.vectors import norm
+
+_WALL_ERROR = 0.1  # mean, in radii; a junction that is further off is reported
+_MOST_INVALID_PLACES = 50
+_PLACE_SIZE = 3.0  # mm
 
 
 def mesh_graph(graph: VesselGraph, options: MeshOptions | None = None) -> HexMesh:
@@ -13,4 +31,89 @@ def mesh_graph(graph: VesselGraph, options: MeshOptions | None = None) -> HexMes
     Raises:
         InputError: the graph has no vessel, an extension names no cap, or the mesh would pass the cell limit.
     """
-    raise NotImplementedError("the sweep is being written")
+    options = options or MeshOptions()
+    check_graph(graph)
+    check_size(graph, options)
+    return _build(graph, plan_and_place(graph, options), None)
+
+
+def remesh(mesh: HexMesh, graph: VesselGraph) -> HexMesh:
+    """Return the mesh with the same cells on a graph whose vertices have moved or changed radius.
+
+    Only the junctions and tubes that hold a changed vertex move; every other node keeps its exact coordinates.
+    A large change can leave the result invalid, and then ``mesh_graph`` makes a new plan.
+
+    Raises:
+        InputError: the graph's edges are not those that the mesh was made from.
+    """
+    check_graph(graph)
+    if mesh.placement is None or not mesh.placement.fits(graph):
+        raise InputError("a mesh can only follow a graph with the same vertices and edges as its own")
+    return _build(graph, mesh.placement.moved_to(graph), mesh)
+
+
+def mesh_phases(graphs: Sequence[VesselGraph], options: MeshOptions | None = None) -> list[HexMesh]:
+    """Return meshes with one connectivity for graphs that differ only in their points and radii.
+
+    Each phase in turn supplies the plan, until one suits them all. If none does, the best series is returned.
+    """
+    best: list[HexMesh] = []
+    for source in graphs:
+        planned = mesh_graph(source, options)
+        series = [planned if graph is source else remesh(planned, graph) for graph in graphs]
+        if all(mesh.is_valid for mesh in series):
+            return series
+        best = min(best or series, series, key=lambda meshes: sum(len(mesh.invalid) for mesh in meshes))
+    return best
+
+
+def _build(graph: VesselGraph, placement: Placement, earlier: HexMesh | None) -> HexMesh:
+    plan = placement.plan
+    numbering = number_nodes(plan)
+    points = build_points(placement, numbering)
+    if earlier is None:
+        cells = build_cells(plan, numbering)
+        quality = scaled_jacobians(points, cells)
+    else:
+        cells, quality = earlier.cells, earlier.scaled_jacobian.copy()
+        moved = np.flatnonzero((points != earlier.points).any(axis=1)[cells].any(axis=1))
+        quality[moved] = scaled_jacobians(points, cells[moved])
+    quads, quad_faces, faces = build_faces(placement, numbering, points)
+    notes = [*plan.notes, *placement.overlaps, *_wall_notes(placement)]
+    warnings = tuple(_place(placement, note) for note in notes)
+    invalid = tuple(_place(placement, note) for note in _invalid_notes(placement, points, cells, quality))
+    meshed = graph.with_edges(np.sort(plan.pose.edges[plan.kept]))
+    return HexMesh(points, cells, quality, quads, quad_faces, faces, meshed, warnings, invalid, placement)
+
+
+def _wall_notes(placement: Placement) -> list[Note]:
+    return [
+        Note(
+            "changed",
+            f"the wall of a crowded junction is off by {block.wall_error:.0%} of the radius on average",
+            placement.network.branch_near(block.worst_place),
+            block.worst_place,
+        )
+        for block in placement.blocks
+        if block.wall_error > _WALL_ERROR
+    ]
+
+
+def _invalid_notes(placement: Placement, points: Floats, cells: Indices, quality: Floats) -> list[Note]:
+    """Return one note for each group of failed cells, the worst first."""
+    failed = np.flatnonzero(quality <= 0)
+    pose = placement.plan.pose
+    spots = (np.nan_to_num(points[cells[failed[np.argsort(quality[failed])], 0]]) - pose.origin) @ pose.axes.T
+    notes: list[Note] = []
+    while len(spots) and len(notes) < _MOST_INVALID_PLACES:
+        near = norm(spots - spots[0]) <= _PLACE_SIZE
+        text = f"{near.sum()} inverted cell{'s' * int(near.sum() > 1)} could not be avoided"
+        notes.append(Note("invalid", text, placement.network.branch_near(spots[0]), spots[0]))
+        spots = spots[~near]
+    return notes
+
+
+def _place(placement: Placement, note: Note) -> Place:
+    x, y, z = position = as_point(placement.plan.pose.restore(note.position))
+    where = f"{note.branch} at" if note.branch else "At"
+    return Place(note.kind, f"{where} ({x:.1f}, {y:.1f}, {z:.1f}): {note.text}", note.branch, position)
