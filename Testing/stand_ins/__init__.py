@@ -1,0 +1,1 @@
+"""What desktop Slicer has and slicer-core lacks, no more forgiving than the real thing."""
