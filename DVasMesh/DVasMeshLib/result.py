@@ -146,7 +146,9 @@ def _add_model(grid: vtkUnstructuredGrid, name: str) -> slicer.vtkMRMLModelNode:
     model.CreateDefaultDisplayNodes()
     display = model.GetDisplayNode()
     display.SetColor(0.85, 0.25, 0.2)
+    display.SetScalarVisibility(False)  # Slicer would colour by ScaledJacobian, with no legend
     display.SetVisibility2D(True)
+    display.SetSliceIntersectionOpacity(0.35)  # a cut through cells is filled, and the lumen must show through
     return model
 
 

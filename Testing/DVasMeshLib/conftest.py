@@ -46,7 +46,9 @@ def launcher(tmp_path, monkeypatch):
         pytest.skip("the stand-in for PythonSlicer needs Linux")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("DVASMESH_TEST_FOLDER", str(tmp_path))
-    return Launcher(tmp_path)
+    launcher = Launcher(tmp_path)
+    yield launcher
+    launcher.release()  # a failed test leaves no worker waiting
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import slicer
 import slicer.util
+from PySide6.QtCore import Qt
 
 from DVasMeshLib.result import VesselResult
 from stand_ins.launcher import marked_voxels, wait_until
@@ -50,6 +51,7 @@ def test_a_run_shows_its_stage_and_then_its_result(running, launcher, dialogs, t
     assert ui.resultBox.visible
     assert f"{cells:,} hexahedra" in ui.resultLabel.text
     assert "LAD <b>is</b> faint" in ui.resultLabel.text
+    assert ui.resultLabel.textFormat == ui.statusLabel.textFormat == Qt.PlainText
     assert ui.generateButton.enabled
     assert slicer.app.layoutManager().resets == resets + 1
 

@@ -1,5 +1,6 @@
 """What a run leaves in the scene."""
 
+from ctypes.util import find_library
 from dataclasses import replace
 
 import numpy as np
@@ -149,6 +150,7 @@ def test_deleting_parts_of_a_result_leaves_the_panel_true(module, scene, volume)
     assert not module.ui.resultBox.visible
 
 
+@pytest.mark.skipif(not find_library("EGL"), reason="a view needs EGL (Debian: libegl1 and libgl1-mesa-dri)")
 def test_a_curve_cannot_be_dragged():
     line = np.linspace([0, 0, 0, 1], [20, 0, 10, 1], 3)
     view = ThreeDView()

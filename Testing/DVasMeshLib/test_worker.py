@@ -18,7 +18,7 @@ def test_an_abandoned_worker_cleans_up_and_ends(launcher, volume, temporary_fold
             worker.stdout.close()  # all that a crash of Slicer does to the worker
             worker.wait(10)
         finally:
-            launcher.release()
+            launcher.release()  # or leaving the block would wait for ever
     assert not job.folder.exists()
 
 
