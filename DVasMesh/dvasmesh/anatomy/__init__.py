@@ -1,0 +1,1 @@
+"""What is known of each anatomy: its branches, their names and its template."""

@@ -1,0 +1,51 @@
+"""Shortest routes from a root to every vertex."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from dvasmesh.arrays import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """A shortest-path tree. Roots and unreached vertices are their own parents."""
+
+    parents: Indices
+    costs: Floats
+
+    @classmethod
+    def from_roots(cls, adjacency: csr_matrix, roots: int | Indices) -> Routes:
+        costs, parents, _ = dijkstra(adjacency, indices=np.atleast_1d(roots), return_predecessors=True, min_only=True)
+        return cls(np.where(parents < 0, np.arange(len(parents)), parents), costs)
+
+    def to(self, vertex: int) -> Indices:
+        """Return the vertices from the root to ``vertex``."""
+        route = [vertex]
+        while (parent := int(self.parents[route[-1]])) != route[-1]:
+            route.append(parent)
+        return np.array(route[::-1])
+
+    def steps(self, points: Floats) -> Floats:
+        """Return the vector from each vertex's parent to the vertex."""
+        return points - points[self.parents]
+
+    def sums(self, values: Floats) -> Floats:
+        """Return each vertex's sum of ``values`` over its route, the root left out; minus infinity if unreached."""
+        above = self.parents
+        total = np.where(above == np.arange(len(above)), 0.0, values)
+        while not np.array_equal(above, higher := above[above]):
+            total, above = total + total[above], higher
+        return np.where(np.isfinite(self.costs), total, -np.inf)
+
+    def downstream_sums(self, values: Floats) -> Floats:
+        """Return each vertex's sum of ``values`` over itself and everything beyond it."""
+        total, parents = values.tolist(), self.parents.tolist()
+        for vertex in np.argsort(-self.costs).tolist():
+            if parents[vertex] != vertex:
+                total[parents[vertex]] += total[vertex]
+        return np.array(total)
