@@ -1,0 +1,1 @@
+"""Randomised CTA and MRA, drawn around real vessel trees."""
