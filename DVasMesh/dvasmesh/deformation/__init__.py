@@ -1,0 +1,1 @@
+"""From a scan to a named graph, by deforming a template."""

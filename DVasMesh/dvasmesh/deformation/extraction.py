@@ -1,0 +1,108 @@
+"""From a scan to its named vessel graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from dvasmesh.anatomy.catalogue import ANATOMIES
+from dvasmesh.arrays import Floats
+from dvasmesh.deformation.devices import choose_device
+from dvasmesh.deformation.following import follow_template
+from dvasmesh.deformation.intensity import modality_of
+from dvasmesh.deformation.judgement import doubts, shows_anatomy
+from dvasmesh.deformation.locating import candidate_regions, network_image, wide_blood
+from dvasmesh.deformation.maps import Map, Maps
+from dvasmesh.deformation.network import Network
+from dvasmesh.deformation.placement import Fit, fit_template
+from dvasmesh.deformation.refinement import refine_tree
+from dvasmesh.deformation.ridges import Ridges
+from dvasmesh.deformation.tiling import predict_volumes
+from dvasmesh.errors import InputError
+from dvasmesh.graph.vessel_graph import VesselGraph
+from dvasmesh.imaging.volume import Volume
+from dvasmesh.models import SHIPPED
+from dvasmesh.stages import Stages
+
+_EXPECTED = {
+    "CT": "a contrast-enhanced CT that covers the heart",
+    "MR": "an MR angiogram of the head; a CT must be in Hounsfield units",
+}
+_SMALLEST_FIELD = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """What was found in a scan. ``fit`` is the template before refinement."""
+
+    graph: VesselGraph
+    anatomy: str
+    device: str
+    warnings: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
+    fit: Fit | None = None
+
+
+def extract_graph(
+    scan: Volume,
+    *,
+    anatomy: str | None = None,
+    model: Path | None = None,
+    device: str | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Extraction:
+    """Return the main branches of a coronary CTA or a cerebral MRA.
+
+    Raises:
+        InputError: the scan does not show the anatomy.
+    """
+    stages, chosen = Stages(progress), choose_device(device)
+    with stages.stage("locating"):
+        modality = modality_of(scan)
+        network = _network_for(modality, anatomy, model).to(chosen)
+        blood = wide_blood(scan, modality)
+    is_large_enough = (scan.spacing * scan.voxels.shape).min() >= _SMALLEST_FIELD
+    for region in candidate_regions(scan, blood, network.anatomy) if is_large_enough else ():
+        with stages.stage("segmenting"):
+            image, affine = network_image(scan, region, modality, network.configuration.spacing, chosen)
+            volumes = predict_volumes(network, image)
+        with stages.stage("deforming"):
+            maps, fit = deform(network, volumes, affine)
+        with stages.stage("refining"):
+            branches = refine(network, maps, fit)
+        if shows_anatomy(branches, fit.deformed, blood, network.anatomy):
+            warnings = doubts(branches, maps, network.anatomy)
+            graph = VesselGraph.from_branches(branches.items())
+            return Extraction(graph, network.anatomy.name, str(chosen), warnings, stages.timings, fit)
+        del image, volumes, maps
+    raise InputError(f"found no {network.anatomy.name} arteries in the scan; expected {_EXPECTED[modality]}")
+
+
+def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tuple[Maps, Fit]:
+    pyramid, features = network.pyramids(volumes[1:], affine)
+    density = Volume(pyramid.levels[1][Map.LUMEN].cpu().numpy(), pyramid.level_affine(1))
+    lumen, centre, ostium = (Volume(each, affine) for each in volumes[0].cpu().numpy())
+    return Maps(lumen, centre, ostium, density), fit_template(network, pyramid, features)
+
+
+def refine(network: Network, maps: Maps, fit: Fit) -> dict[str, Floats]:
+    ridges = Ridges.of(maps)
+    trees = follow_template(ridges, fit.deformed, network.anatomy)
+    return {name: line for tree in trees for name, line in refine_tree(tree, ridges, maps, fit.deformed).items()}
+
+
+def _network_for(modality: str, anatomy: str | None, model: Path | None) -> Network:
+    if anatomy is not None and anatomy not in ANATOMIES:
+        raise InputError(f"there is no anatomy {anatomy!r}; choose from {', '.join(ANATOMIES)}")
+    by_modality = next(each.name for each in ANATOMIES.values() if each.modality == modality)
+    network = Network.load(model or SHIPPED / (anatomy or by_modality))
+    if anatomy not in (None, network.anatomy.name):
+        raise InputError(f"the model is for the {network.anatomy.name} anatomy, not the {anatomy} one")
+    if network.anatomy.modality != modality:
+        expected = _EXPECTED[network.anatomy.modality].partition(";")[0]
+        looks = "is a CT" if modality == "CT" else "has no negative Hounsfield values, as a CT would"
+        raise InputError(f"the {network.anatomy.name} model needs {expected}, but this scan {looks}")
+    return network

@@ -1,0 +1,30 @@
+"""Brings scan values to the range that the networks are trained on."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dvasmesh.imaging.volume import Volume
+
+# In time-of-flight MRA the wide arteries are the brightest few millilitres.
+_ARTERY_MILLILITRES = 3.0
+
+
+def modality_of(scan: Volume) -> str:
+    """Return "CT" if the scan has the negative Hounsfield values of fat and air, and otherwise "MR"."""
+    return "CT" if (scan.voxels[::3, ::3, ::3] < -50).mean() > 0.005 else "MR"
+
+
+def signal_range(scan: Volume) -> tuple[float, float]:
+    """Return an MRA's level of no signal and the level of its wide arteries."""
+    values = scan.voxels[::2, ::2, ::2]
+    arteries = 1000 * _ARTERY_MILLILITRES / (scan.voxels.size * scan.spacing.prod())
+    floor, level = np.quantile(values, [0.02, 1 - min(arteries, 0.02)])
+    return float(floor), float(level)
+
+
+def network_input(values: Tensor, modality: str) -> Tensor:
+    """Compress Hounsfield units, or MR signal with the wide arteries at 1, to about -2 to 2.5."""
+    if modality == "CT":
+        return torch.asinh((values.clamp(-1000, 2500) - 100) / 250)
+    return 2 * torch.asinh(2 * values.clamp(0, 3)) - 1.5

@@ -1,0 +1,55 @@
+"""Decides whether what was found is the anatomy, and which parts need a look."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dvasmesh.anatomy.catalogue import Anatomy
+from dvasmesh.arrays import Floats
+from dvasmesh.deformation.maps import Maps
+from dvasmesh.deformation.refinement import STEP, SUPPORTED
+from dvasmesh.imaging.volume import Volume
+from dvasmesh.wording import place
+
+_ON_TEMPLATE = 4.0
+# Millimetres of supported centerline that must lie on the deformed template.
+_LEAST_CORONARY, _LEAST_CEREBRAL = 45.0, 110.0
+# Millilitres of contrast-filled chamber that a coronary tree must wrap.
+_LEAST_CHAMBERS = 25.0
+_SHORTEST_FLAGGED = 1.5
+
+
+def agreement(branches: dict[str, Floats], template: dict[str, Floats]) -> float:
+    """Return the millimetres of supported centerline that lie on the template's branch of the same name."""
+    return STEP * sum(
+        int(((KDTree(template[name][:, :3]).query(line[:, :3])[0] < _ON_TEMPLATE) & (line[:, 4] >= SUPPORTED)).sum())
+        for name, line in branches.items()
+    )
+
+
+def shows_anatomy(branches: dict[str, Floats], template: dict[str, Floats], blood: Volume, anatomy: Anatomy) -> bool:
+    """A template bends to fit almost any vessels, so the evidence must be of the right amount and kind."""
+    if not anatomy.has_ostia:
+        return agreement(branches, template) >= _LEAST_CEREBRAL
+    middle = np.concatenate(list(template.values()))[:, :3].mean(axis=0)
+    filled = np.argwhere(blood.voxels > 0.3)
+    chambers = (np.linalg.norm(blood.to_points(filled) - middle, axis=1) < 55).sum() * blood.spacing.prod() / 1000
+    return agreement(branches, template) >= _LEAST_CORONARY and chambers >= _LEAST_CHAMBERS
+
+
+def doubts(branches: dict[str, Floats], maps: Maps, anatomy: Anatomy) -> list[str]:
+    """Return a warning for each missing branch, unseen ostium and unsupported stretch."""
+    found = []
+    for branch in anatomy.branches:
+        if (line := branches.get(branch.name)) is None:
+            found.append(f"{branch.name} was not found in the scan and is left out")
+            continue
+        if anatomy.has_ostia and branch.parent is None and maps.ostium.sample(line[:8, :3]).max() < 0.1:
+            found.append(f"{branch.name} starts at {place(line[0, :3])}, where no ostium is clear; check its inlet")
+        weak = np.flatnonzero(np.diff(np.r_[False, line[:, 4] < SUPPORTED, False])).reshape(-1, 2)
+        found += [
+            f"{branch.name} has little support in the scan for {(stop - start) * STEP:.1f} mm at "
+            f"{place(line[(start + stop) // 2, :3])}; check its course and radius there"
+            for start, stop in weak
+            if (stop - start) * STEP >= _SHORTEST_FLAGGED
+        ]
+    return found

@@ -1,0 +1,84 @@
+"""The whole network, and the folder that stores it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dvasmesh.anatomy.catalogue import ANATOMIES, Anatomy
+from dvasmesh.anatomy.template import Layout
+from dvasmesh.arrays import Floats
+from dvasmesh.deformation.configuration import Configuration
+from dvasmesh.deformation.graph_stages import GraphStages
+from dvasmesh.deformation.maps import Map
+from dvasmesh.deformation.sampling import Pyramid
+from dvasmesh.deformation.unet import UNet
+from dvasmesh.errors import InputError
+from dvasmesh.formats.graph_json import read_graph, read_json, write_graph
+from dvasmesh.graph.vessel_graph import VesselGraph
+
+FORMAT_VERSION = 1
+
+
+class Network(nn.Module):
+    """A U-Net, three graph stages and the template that they deform."""
+
+    def __init__(self, anatomy: Anatomy, template: VesselGraph, configuration: Configuration) -> None:
+        super().__init__()
+        self.anatomy, self.template, self.configuration = anatomy, template, configuration
+        self.layout = Layout.of(anatomy)
+        if not np.array_equal(template.edges, self.layout.edges):
+            raise InputError(f"the template does not have the {self.layout.count} vertices of the {anatomy.name} one")
+        self.unet = UNet(configuration.widths, configuration.depths)
+        channels = (int(Map.VEIN),) * 3 if configuration.reads_decoder else configuration.widths
+        self.graph_stages = GraphStages(self.layout, channels, configuration)
+
+    @property
+    def template_rows(self) -> Floats:
+        return np.c_[self.template.points, self.template.radii]
+
+    def volumes(self, image: Tensor) -> list[Tensor]:
+        """Return the arteries' maps of an image (a, b, c), the same at half size, then any encoder features."""
+        logits, features = self.unet(image[None, None])
+        maps = logits[0, : Map.VEIN].float().contiguous().sigmoid()
+        wanted = [] if self.configuration.reads_decoder else features
+        return [maps, functional.avg_pool3d(maps, 2), *(each[0].float() for each in wanted)]
+
+    def pyramids(self, volumes: Sequence[Tensor], affine: Floats) -> tuple[Pyramid, Pyramid]:
+        """From all ``volumes`` but the first, return the maps' pyramid and the one that the graph stages read."""
+        halved = np.diag([2.0, 2, 2, 1])
+        halved[:3, 3] = 0.5
+        maps = Pyramid.blurred_from(volumes[0], affine @ halved)
+        return maps, maps if self.configuration.reads_decoder else Pyramid(volumes[1:], affine)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        weights = {name: value.half().contiguous().cpu() for name, value in self.state_dict().items()}
+        (folder / "weights.safetensors").write_bytes(save(weights))
+        write_graph(self.template, folder / "template.json")
+        content = {"version": FORMAT_VERSION, "anatomy": self.anatomy.name, "configuration": asdict(self.configuration)}
+        (folder / "model.json").write_text(json.dumps(content) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> Network:
+        """Read a model folder. Nothing in it is executed."""
+        if not (folder / "model.json").is_file():
+            raise InputError("the model folder holds no model.json; give a folder that `dvasmesh train` wrote")
+        content = read_json(folder / "model.json")
+        try:
+            if content["version"] > FORMAT_VERSION:
+                raise InputError(f"the model has format version {content['version']}; upgrade DVasMesh to use it")
+            configuration = Configuration(**content["configuration"])
+            network = cls(ANATOMIES[content["anatomy"]], read_graph(folder / "template.json"), configuration)
+            network.load_state_dict(load_file(folder / "weights.safetensors"))
+        except (KeyError, TypeError, RuntimeError, OSError, SafetensorError) as error:
+            raise InputError(f"the model folder is damaged: {str(error).splitlines()[0]}") from error
+        return network.eval()

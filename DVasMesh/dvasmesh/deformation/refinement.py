@@ -1,0 +1,76 @@
+"""Turns voxel routes into named branches with centres and radii below voxel size."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dvasmesh.arrays import Floats
+from dvasmesh.deformation.following import Course
+from dvasmesh.deformation.maps import Maps
+from dvasmesh.deformation.ridges import Ridges
+from dvasmesh.graph import polyline
+from dvasmesh.imaging.sections import measure_sections
+
+STEP = 0.5
+SUPPORTED = 0.5
+_LEAST_RADIUS = 0.25
+_DISC = np.array([(u, v) for u in np.linspace(-1, 1, 7) for v in np.linspace(-1, 1, 7) if u * u + v * v <= 1.01])
+
+
+def refine_tree(courses: list[Course], ridges: Ridges, maps: Maps, template: dict[str, Floats]) -> dict[str, Floats]:
+    """Return one tree's branches as (x, y, z, radius, confidence) rows. A child starts with its parent's last row."""
+    lines = {course.branch: line for course in courses if len(line := measured(ridges.points[course.nodes], maps)) > 8}
+    if not lines:
+        return {}
+    (first, trunk), *others = lines.items()
+    if first.parent is None:
+        return {first.name: trunk}
+    if others:
+        fork, start = _parting(trunk, others[0][1])
+    else:
+        fork = np.linalg.norm(trunk[:, :3] - template[first.parent][-1, :3], axis=1).argmin()
+    fork = int(np.clip(fork, 2, len(trunk) - 3))
+    branches = {first.parent: trunk[: fork + 1], first.name: trunk[fork:][: int(first.longest / STEP) + 1]}
+    for branch, line in others:
+        line = line[min(start, len(line) - 3) :].copy()
+        fading = np.exp(-np.arange(len(line)) * STEP / line[0, 3])
+        line += fading[:, None] * (trunk[fork] - line[0]) * (1, 1, 1, 0, 0)
+        line[0] = trunk[fork]
+        branches[branch.name] = line
+    return branches
+
+
+def measured(route: Floats, maps: Maps) -> Floats:
+    """Return evenly spaced rows on the ridge, without the ends that the image does not support."""
+    line = polyline.smooth(polyline.respace(route, STEP), 1.5)
+    for _ in range(3):
+        line = polyline.respace(polyline.smooth(_on_ridge(line, maps), 1.2), STEP)
+    confidence = maps.support(line)
+    kept = np.flatnonzero(confidence >= SUPPORTED)
+    if len(kept) < 2:
+        return np.empty((0, 5))
+    line, confidence = line[kept[0] : kept[-1] + 1], confidence[kept[0] : kept[-1] + 1]
+    directions = polyline.tangents(polyline.smooth(line, 2.0))
+    radii = measure_sections(maps.lumen, line, directions, 1.5 + 1.5 * maps.calibre(line))[1]
+    # Where no lumen shows there is nothing to measure, and at the very ends the lumen is rounded off.
+    seen = maps.lumen.sample(line) > 0.25
+    seen[[0, 1, -2, -1][: 4 * (seen.sum() > 8)]] = False
+    radii = np.interp(np.arange(len(line)), np.flatnonzero(seen), radii[seen])
+    return np.c_[line, polyline.smooth(radii[:, None], 1.0).clip(_LEAST_RADIUS), confidence]
+
+
+def _on_ridge(line: Floats, maps: Maps) -> Floats:
+    """Move each point across the line, toward the crest of the centre map."""
+    across = np.stack(polyline.normals(polyline.tangents(polyline.smooth(line, 2.0))), axis=1)
+    offsets = 1.1 * _DISC @ across
+    weights = maps.centre.sample(line[:, None] + offsets).astype(float) ** 3
+    return line + (weights[..., None] * offsets).sum(axis=1) / (weights.sum(axis=1, keepdims=True) + 0.01)
+
+
+def _parting(trunk: Floats, other: Floats) -> tuple[int, int]:
+    """Return the row of each line at which they leave one another."""
+    distances, nearest = KDTree(trunk[:, :3]).query(other[:, :3])
+    apart = np.r_[distances > 1.5 * trunk[nearest, 3], True].argmax()
+    together = np.flatnonzero(distances[:apart] < np.maximum(0.25 * trunk[nearest[:apart], 3], STEP * 0.7)).max(
+        initial=0
+    )
+    return int(nearest[together]), int(together)
