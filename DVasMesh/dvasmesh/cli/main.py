@@ -14,6 +14,9 @@ from dvasmesh.errors import InputError
 VERBS = (
     "generate",
     "mesh",
+    "template",
+    "train",
+    "simulate",
 )
 
 BAD_INPUT = 2

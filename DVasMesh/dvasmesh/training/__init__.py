@@ -1,0 +1,1 @@
+"""Templates and networks, learned from trees and scans."""

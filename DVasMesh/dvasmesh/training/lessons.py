@@ -1,0 +1,142 @@
+"""The loss of each step in each phase of training."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from dvasmesh.anatomy.named_tree import NamedTree
+from dvasmesh.arrays import Floats
+from dvasmesh.deformation.devices import fast_precision
+from dvasmesh.deformation.locating import network_image
+from dvasmesh.deformation.network import Network
+from dvasmesh.deformation.sampling import Pyramid
+from dvasmesh.deformation.tiling import box, predict_volumes
+from dvasmesh.deformation.unet import STRIDE
+from dvasmesh.graph import polyline
+from dvasmesh.simulation.bodies import draw_phantom
+from dvasmesh.simulation.phantom import Phantom
+from dvasmesh.simulation.scanner import Scanner
+from dvasmesh.training.dataset import Dataset
+from dvasmesh.training.drawn_maps import draw_maps
+from dvasmesh.training.graph_loss import graph_loss, target_lines
+from dvasmesh.training.patches import PatchSource, segmentation_loss
+from dvasmesh.training.pool import Pool
+
+_PATCH_SIDE = 48
+_PATCHES = 4
+_LABELLED_SHARE, _BACKGROUND_SHARE = 0.4, 0.2
+_GRAPHS = 6
+# Enough to steer the U-Net in the joint phase, and too little to spoil its maps as measurements.
+_GRAPH_WEIGHT = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class SeenScan:
+    """A whole scan as the U-Net saw it a little while ago."""
+
+    image: Tensor
+    affine: Floats
+    volumes: list[Tensor]
+    tree: NamedTree
+
+
+class Lessons:
+    """Holds the stocks of examples. Every draw follows from the seed and the step."""
+
+    def __init__(self, network: Network, dataset: Dataset, device: torch.device, seed: list[int]) -> None:
+        self.network, self.dataset, self.device, self.seed = network, dataset, device, seed
+        self.anatomy, self.spacing = network.anatomy, network.configuration.spacing
+        modality = self.anatomy.modality
+        self.simulated = Pool(lambda rng: PatchSource(self._simulated(rng), modality), [*seed, 0], 20, 100)
+        self.real = Pool(lambda rng: PatchSource(self._real(rng), modality), [*seed, 1], 12, 150)
+        self.drawn = Pool(self._drawn, [*seed, 2], 48, 2)
+        self.seen = Pool(self._seen, [*seed, 3], 8, 20)
+
+    def unet(self, step: int) -> Tensor:
+        """Return the segmentation loss of a batch of patches."""
+        rng = np.random.default_rng([*self.seed, 4, step])
+        share = _LABELLED_SHARE if self.dataset.scans else _BACKGROUND_SHARE if self.dataset.recipe.backgrounds else 0
+        is_real = rng.random(_PATCHES) < share
+        patches = [(self.real if real else self.simulated).draw(step, rng).patch(_PATCH_SIDE, rng) for real in is_real]
+        images, targets = (torch.stack(each).to(self.device) for each in zip(*patches, strict=True))
+        with fast_precision(self.device):
+            logits, _ = self.network.unet(images)
+        return segmentation_loss(logits, targets)
+
+    def graph(self, step: int) -> Tensor:
+        """Return the graph loss on drawn maps."""
+        rng = np.random.default_rng([*self.seed, 5, step])
+        pyramids, trees = zip(*(self.drawn.draw(step, rng) for _ in range(_GRAPHS)), strict=True)
+        return self._graph_loss(list(pyramids), np.array(trees), rng)
+
+    def joint(self, step: int) -> Tensor:
+        """Return both losses, with the graph's reaching back into the U-Net.
+
+        A whole scan is too large to differentiate, so the gradient passes through one window on a main branch.
+        """
+        rng = np.random.default_rng([*self.seed, 6, step])
+        scan = self.seen.draw(step, rng)
+        main = scan.tree.rows[scan.tree.names != "", :3]
+        centre = np.linalg.solve(scan.affine, np.r_[main[rng.integers(len(main))], 1])[:3]
+        first = (
+            (centre - _PATCH_SIDE / 2).clip(0, np.array(scan.image.shape) - _PATCH_SIDE).astype(int) // STRIDE * STRIDE
+        )
+        with fast_precision(self.device):
+            windows = self.network.volumes(scan.image[box(first, first + _PATCH_SIDE)])[1:]
+        volumes = [volume.clone() for volume in scan.volumes]
+        for volume, window in zip(volumes, windows, strict=True):
+            stride = _PATCH_SIDE // window.shape[1]
+            volume[box(first // stride, (first + _PATCH_SIDE) // stride)] = window
+        features = self.network.pyramids(volumes, scan.affine)[1]
+        loss = self._graph_loss([features], np.array([target_lines(scan.tree, self.anatomy)] * 2), rng)
+        if self.network.configuration.reads_decoder:
+            loss = loss + self.graph(step)
+        return self.unet(step) + _GRAPH_WEIGHT * loss
+
+    def _graph_loss(self, pyramids: list[Pyramid], targets: Floats, rng: np.random.Generator) -> Tensor:
+        starts = np.array([_rough_placement(self.network, lines, rng) for lines in targets])
+        vertices, truth = (torch.tensor(each, dtype=torch.float32, device=self.device) for each in (starts, targets))
+        squared = self.network.configuration.squared_loss
+        passes = self.network.graph_stages(pyramids, vertices)
+        return torch.stack([graph_loss(layout, moved, truth, squared=squared) for layout, moved in passes]).mean()
+
+    def _simulated(self, rng: np.random.Generator) -> Phantom:
+        return draw_phantom(self.dataset.varied(rng), self.anatomy, self.spacing, rng)
+
+    def _real(self, rng: np.random.Generator) -> Phantom:
+        return self.dataset.real_phantoms[rng.integers(len(self.dataset.real_phantoms))](self.spacing, rng)
+
+    def _drawn(self, rng: np.random.Generator) -> tuple[Pyramid, Floats]:
+        case = self.dataset.varied(rng)
+        maps = draw_maps(case, self.anatomy, 2 * self.spacing, rng)
+        return Pyramid([level.to(self.device) for level in maps.levels], maps.affine), target_lines(
+            case.arteries, self.anatomy
+        )
+
+    def _seen(self, rng: np.random.Generator) -> SeenScan:
+        phantom = self._real(rng) if self.dataset.scans and rng.random() < 0.5 else None
+        if phantom is None or phantom.tree is None:
+            phantom = self._simulated(rng)
+        assert phantom.tree is not None
+        scan = phantom.image if phantom.is_real else Scanner.random(self.anatomy.modality, rng).scan(phantom.image, rng)
+        whole = np.array([np.zeros(3), np.array(scan.voxels.shape) - 1.0])
+        image, affine = network_image(scan, whole, self.anatomy.modality, self.spacing, self.device)
+        return SeenScan(image, affine, predict_volumes(self.network, image)[1:], phantom.tree)
+
+
+def _rough_placement(network: Network, lines: Floats, rng: np.random.Generator) -> Floats:
+    """Return the template about as far from the true branches as placing it on a scan leaves it."""
+    rows = network.template_rows
+    goals = rows[:, :3].copy()
+    for vertices, line in zip(network.layout.branches.values(), lines, strict=True):
+        goals[vertices] = polyline.resample(line, len(vertices))[:, :3]
+    own, centre = rows[:, :3] - rows[:, :3].mean(axis=0), goals.mean(axis=0)
+    best = Rotation.align_vectors(goals - centre, own)[0].as_rotvec(degrees=True)
+    turn = Rotation.from_rotvec(best * rng.random() + rng.normal(0, 7, 3), degrees=True)
+    scale = np.linalg.norm(goals - centre) / np.linalg.norm(own) * np.exp(rng.normal(0, 0.07))
+    return np.c_[scale * turn.apply(own) + centre + rng.normal(0, rng.uniform(2, 6), 3), rows[:, 3]]

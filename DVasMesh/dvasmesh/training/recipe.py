@@ -1,0 +1,76 @@
+"""A recipe: which files teach which network for how long, and which are held out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dvasmesh.anatomy.catalogue import ANATOMIES
+from dvasmesh.deformation.configuration import CONFIGURATIONS
+from dvasmesh.errors import InputError
+from dvasmesh.formats.graph_json import read_json
+
+PHASES = ("unet", "graph", "joint")
+SPLITS = ("training", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The content of a recipe file. Paths are relative to the data folder.
+
+    Attributes:
+        steps: how many steps each of the phases takes.
+        trees: a pattern for masks (1 artery, 2 vein) or SWC files, around which scans are simulated.
+        tree_axes: where the x, y and z of the SWC files point.
+        scans: real scans, each with the "image" and "label" of its arteries.
+        backgrounds: real chest CTs without labelled arteries, each with an "image" and a "heart" mask.
+        validation: the beginnings of the names of files kept for tuning.
+        test: the same for files kept for the final figures.
+        excluded: the same for files that are not used.
+    """
+
+    anatomy: str
+    steps: dict[str, int]
+    configuration: str = "light"
+    trees: str = ""
+    tree_axes: str = "LPS"
+    scans: list[dict[str, str]] = field(default_factory=list)
+    backgrounds: list[dict[str, str]] = field(default_factory=list)
+    validation: list[str] = field(default_factory=list)
+    test: list[str] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for what, value, choices in (
+            ("anatomy", self.anatomy, ANATOMIES),
+            ("configuration", self.configuration, CONFIGURATIONS),
+        ):
+            if value not in choices:
+                raise InputError(f"the recipe's {what} is {value!r}; choose from {', '.join(choices)}")
+        if set(self.steps) != set(PHASES) or not all(isinstance(n, int) and n >= 0 for n in self.steps.values()):
+            raise InputError(f"the recipe's steps must give a whole number for each of {', '.join(PHASES)}")
+        if self.steps["graph"] and not CONFIGURATIONS[self.configuration].reads_decoder:
+            raise InputError(f"the {self.configuration} configuration has no graph phase; give those steps to joint")
+        if sorted("LPSRAI".find(letter) % 3 if letter in "LPSRAI" else 3 for letter in self.tree_axes) != [0, 1, 2]:
+            raise InputError(f"the recipe's tree_axes must name three axes, such as LPS or RSA, not {self.tree_axes!r}")
+        for what, entries, keys in (
+            ("scans", self.scans, {"image", "label"}),
+            ("backgrounds", self.backgrounds, {"image", "heart"}),
+        ):
+            if any(set(entry) != keys for entry in entries):
+                raise InputError(f"each of the recipe's {what} must have {' and '.join(sorted(keys))}")
+
+    @classmethod
+    def read(cls, path: Path) -> Recipe:
+        if not path.is_file():
+            raise InputError(f"there is no recipe file {path}")
+        try:
+            return cls(**read_json(path))
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"{path.name} is not a recipe: {error}") from error
+
+    def split_of(self, file: str | Path) -> str:
+        for split in ("excluded", "test", "validation"):
+            if Path(file).name.startswith(tuple(getattr(self, split))):
+                return split
+        return "training"
