@@ -91,7 +91,7 @@ def _from_mask(
 
     mask = select_labels(as_volume(image, warn=warn), label, warn)
     scale = np.diag([_MILLIMETRES_PER_UNIT[units]] * 3 + [1.0])
-    return graph_from_mask(Volume(mask.voxels, scale @ mask.affine))
+    return graph_from_mask(Volume(mask.voxels, scale @ mask.affine), warn=warn)
 
 
 def _read_files(files: list[Path], units: str | None, warn: Callable[[str], None]) -> VesselGraph:

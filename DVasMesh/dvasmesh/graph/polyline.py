@@ -36,6 +36,13 @@ def smooth(line: Floats, sigma: float) -> Floats:
     return blurred
 
 
+def smooth_unevenly(line: Floats, sigmas: Floats) -> Floats:
+    """Return each row blurred over its own number of rows, for a line that runs from the aorta into a twig."""
+    octaves = np.log2(sigmas)
+    levels = range(int(np.floor(octaves.min())), int(np.ceil(octaves.max())) + 1)
+    return np.sum([(1 - np.abs(octaves - level)).clip(0)[:, None] * smooth(line, 2.0**level) for level in levels], 0)
+
+
 def unit(vectors: Floats) -> Floats:
     """Return the vectors (..., 3) scaled to length 1. Zero stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)

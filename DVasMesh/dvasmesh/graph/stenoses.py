@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import find_objects, grey_closing, grey_opening, label
 
-from dvasmesh.arrays import Floats
+from dvasmesh.arrays import Floats, Indices
 from dvasmesh.graph import polyline
 from dvasmesh.graph.branches import branch_paths
 from dvasmesh.graph.vessel_graph import Segment, VesselGraph
@@ -74,7 +74,7 @@ def _along(graph: VesselGraph, path: Segment) -> list[Stenosis]:
             continue
         tightest = inside[radii[inside] <= radii[inside].min() * (1 + 1e-6)]
         throat = tightest[len(tightest) // 2]
-        reference = _reference(level, stretch, dip, round(distances[throat] / step))
+        reference = _reference(profile, level, stretch, dip, round(distances[throat] / step))
         share = float(radii[throat] / reference)
         if 100 * (1 - share) >= LEAST_PERCENT and 2 * reference >= LEAST_REFERENCE_DIAMETER:
             found.append(
@@ -99,10 +99,11 @@ def _recovered(profile: Floats) -> Floats:
     return grey_closing(grey_opening(padded, bulge), longest)[longest:-longest]
 
 
-def _reference(level: Floats, stretch: Floats, dip: slice, throat: int) -> float:
+def _reference(profile: Floats, level: Floats, stretch: Indices, dip: slice, throat: int) -> float:
     reach = _REFERENCE_STRETCH * _STEPS_PER_RADIUS
     sides = np.arange(max(dip.start - reach, 0), dip.start), np.arange(dip.stop, min(dip.stop + reach, len(level)))
     own = [near for side in sides if len(near := side[stretch[side] == stretch[throat]]) >= _STEPS_PER_RADIUS]
     if not own:
-        return float(level[throat])
+        # Wider vessels beyond both junctions say nothing: a thin link between them is healthy.
+        return float(min(level[throat], np.percentile(profile[stretch == stretch[throat]], 75)))
     return float(np.interp(throat, [side.mean() for side in own], [np.median(level[side]) for side in own]))
