@@ -122,27 +122,26 @@ def _balls(curve: Curve, reach: float) -> Floats:
     return np.column_stack([curve.points[:count], curve.radii[:count]])
 
 
-def buried_stubs(network: Network) -> list[Lead]:
-    """Return, for each junction that has any, the thinnest terminal branch that never leaves its neighbours.
+def buried_stub(network: Network, cluster: Cluster) -> Lead | None:
+    """Return the thinnest terminal branch of the cluster that never leaves its neighbours.
 
     An inlet, or a branch wider than its neighbours, is no stub however short it is.
     """
-    found = []
-    for vertex, leads in network.junctions.items():
-        buried = []
-        for lead in leads:
-            curve = network.curve(lead)
-            if not network.is_free(lead.opposite) or network.vertex(lead.opposite) in network.graph.inlets:
-                continue
-            reach = 1.5 * curve.length + network.graph.radii[vertex]
-            balls = np.vstack([_balls(network.curve(other), reach) for other in leads if other != lead])
-            if curve.radii[-1] <= 1.05 * balls[:, 3].max() and all(
-                (norm(balls[:, :3] - point) < balls[:, 3]).any() for point in curve.points[::-2]
-            ):
-                buried.append((curve.radii[-1], curve.length, lead))
-        if buried:
-            found.append(min(buried)[2])
-    return found
+    leads = [*cluster.ports, *(Lead(link, False) for link in cluster.links)]
+    buried = []
+    for lead, port in cluster.ports.items():
+        curve, tip = network.curve(lead), network.vertex(lead.opposite)
+        if network.degrees[tip] != 1 or tip in network.graph.inlets or curve.length > port + _REACH * curve.radii[-1]:
+            continue
+        reach = 1.5 * curve.length + network.graph.radii[network.vertex(lead)]
+        others = [other for other in leads if other != lead]
+        balls = np.vstack(
+            [_balls(network.curve(other), reach if other in cluster.ports else np.inf) for other in others]
+        )
+        outside = (norm(curve.points[:, None] - balls[:, :3]) - balls[:, 3]).min(axis=1)
+        if curve.radii[-1] <= 1.05 * balls[:, 3].max() and (outside < _CLEARANCE * curve.radii).all():
+            buried.append((curve.radii[-1], curve.length, lead))
+    return min(buried)[2] if buried else None
 
 
 def thinnest_loop_link(network: Network, cluster: Cluster, *, closed_only: bool) -> int | None:

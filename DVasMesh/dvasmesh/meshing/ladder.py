@@ -1,13 +1,14 @@
-"""The order in which layouts and optimiser settings are tried on a block, cheapest and most faithful first."""
+"""The order in which layouts are tried on a block: the cheapest and most faithful first, the surest last."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from dvasmesh.meshing.block import Block, Effort, place_block, wall_of
+from dvasmesh.meshing.block import Block, place_block, tangled_forks, wall_of
 from dvasmesh.meshing.branching import split_into_forks
 from dvasmesh.meshing.clusters import Cluster
 from dvasmesh.meshing.network import Network
@@ -15,61 +16,86 @@ from dvasmesh.meshing.options import MeshOptions
 from dvasmesh.meshing.plan import BlockPlan
 from dvasmesh.meshing.scaffold import Scaffold
 
-# Each rung holds the wall more loosely than the last, and settles for the quality beside it.
-_RUNGS = (
-    (Effort(stiffness=300, untangling=12, smoothing=6), 0.35),
-    (Effort(stiffness=40, untangling=24, smoothing=10), 0.3),
-    (Effort(stiffness=5, untangling=40, smoothing=14), 0.25),
-    (Effort(stiffness=0.2, untangling=60, smoothing=20), 0.2),
-)
-# Junctions nearer than so many radii are paired afresh; the variant of the pairing; how far the forks advance.
+_ENOUGH_QUALITY = 0.3
+_WALL_ERROR_PER_TRY = 0.02  # each layout that has been tried makes this much more mean wall error acceptable
+
+
+class _Layout(NamedTuple):
+    """See ``split_into_forks``; then the (advance, girth) that a fork tries in turn while it starts tangled."""
+
+    merge_within: float
+    variant: int
+    starts: tuple[tuple[float, float], ...]
+
+
+_FULL = ((1.0, 1.0),)
+_THINNING = ((1.0, 1.0), (1.0, 0.35), (1.0, 0.15), (0.4, 0.15), (0.0, 0.07))
+_THIN = ((0.5, 0.15), (0.0, 0.1), (1.0, 0.07), (0.0, 0.04))
 _LAYOUTS = (
-    (0.75, 0, 1.0),
-    (2.5, 0, 1.0),
-    (0.75, 0, 0.4),
-    (0.0, 0, 1.0),
-    (2.5, 0, 0.4),
-    (np.inf, 0, 1.0),
-    *((2.5, variant, 1.0) for variant in range(1, 6)),
+    _Layout(0.75, 0, _FULL),
+    _Layout(0.75, 0, _THINNING),
+    _Layout(2.5, 0, _FULL),
+    _Layout(2.5, 0, _THINNING),
+    _Layout(0.0, 0, _THINNING),
+    _Layout(0.75, 0, _THIN),
+    _Layout(0.75, 0, ((0.4, 1.0),)),
+    _Layout(2.5, 1, _THINNING),
+    _Layout(2.5, 2, _THINNING),
+    _Layout(np.inf, 0, _THINNING),
+    _Layout(0.0, 0, _THIN),
+    _Layout(2.5, 3, _THIN),
+    _Layout(0.0, 4, _THIN[1:]),
 )
 
-Candidate = tuple[BlockPlan, Scaffold]
+_Candidate = tuple[BlockPlan, Scaffold]
 
 
 def plan_block(network: Network, cluster: Cluster, options: MeshOptions) -> tuple[BlockPlan, Block]:
     """Return the first plan that gives a good block, or else the best one, with its block."""
-    return _climb(network, _candidates(network, cluster, options), options)
+
+    def candidates() -> Iterator[_Candidate]:
+        for layout in _LAYOUTS:
+            strands = split_into_forks(network, cluster, layout.merge_within, layout.variant)
+            yield _untangled(network, BlockPlan(strands, cluster.links, (), ()), layout.starts, options)
+
+    return _best(network, candidates(), options)
 
 
 def place_planned_block(network: Network, plan: BlockPlan, options: MeshOptions) -> Block:
-    """Return the best block that a given plan allows."""
-    return _climb(network, [(plan, Scaffold(network, plan))], options)[1]
+    """Return the best block that the connectivity of a given plan allows."""
+
+    def candidates() -> Iterator[_Candidate]:
+        yield plan, Scaffold(network, plan)
+        for starts in (_FULL, _THINNING, _THIN):
+            yield _untangled(network, plan, starts, None)
+
+    return _best(network, candidates(), options)[1]
 
 
-def _candidates(network: Network, cluster: Cluster, options: MeshOptions) -> Iterator[Candidate]:
-    seen = set()
-    for merge_within, variant, advance in _LAYOUTS:
-        plan = BlockPlan(split_into_forks(network, cluster, merge_within, variant), cluster.links, advance)
-        if plan not in seen:
-            seen.add(plan)
-            scaffold = Scaffold(network, plan)
-            yield replace(plan, strands=tuple(scaffold.with_layers(each, options) for each in plan.strands)), scaffold
+def _untangled(
+    network: Network, plan: BlockPlan, starts: tuple[tuple[float, float], ...], options: MeshOptions | None
+) -> _Candidate:
+    """Move each tangled fork on to its next start until none is left. With options, also choose the layers."""
+    steps = np.zeros(sum(1 + (strand.end is not None) for strand in plan.strands) // 3, int)
+    while True:
+        advances, girths = zip(*(starts[step] for step in steps), strict=True)
+        plan = replace(plan, advances=advances, girths=girths)
+        scaffold = Scaffold(network, plan)
+        if options:
+            plan = replace(plan, strands=tuple(scaffold.with_layers(strand, options) for strand in plan.strands))
+        movable = {fork for fork, step in enumerate(steps) if step < len(starts) - 1}
+        tangled = movable and movable & tangled_forks(plan, scaffold)
+        if not tangled:
+            return plan, scaffold
+        steps[list(tangled)] += 1
 
 
-def _climb(network: Network, candidates: Iterable[Candidate], options: MeshOptions) -> tuple[BlockPlan, Block]:
-    best: tuple[BlockPlan, Block] | None = None
-    for effort, enough in _RUNGS:
-        if best and best[1].quality >= enough:
-            break
-        tried = []
-        for plan, scaffold in candidates:
-            tried.append((plan, scaffold))
-            to_beat = max(best[1].quality, 0) if best else -np.inf
-            block = place_block(plan, scaffold, wall_of(network, plan), options.around, effort, to_beat)
-            if block and (not best or block.quality > best[1].quality):
-                best = plan, block
-                if block.quality >= enough:
-                    return best
-        candidates = tried
-    assert best is not None
+def _best(network: Network, candidates: Iterable[_Candidate], options: MeshOptions) -> tuple[BlockPlan, Block]:
+    tried: dict[BlockPlan, Block] = {}
+    for plan, scaffold in candidates:
+        if plan not in tried:
+            tried[plan] = place_block(plan, scaffold, wall_of(network, plan), options.around)
+            best = max(tried.items(), key=lambda pair: (min(pair[1].quality, _ENOUGH_QUALITY), -pair[1].wall_error))
+            if best[1].quality >= _ENOUGH_QUALITY and best[1].wall_error < _WALL_ERROR_PER_TRY * (1 + len(tried)):
+                break
     return best

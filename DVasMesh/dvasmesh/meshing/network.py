@@ -8,7 +8,8 @@ import numpy as np
 
 from dvasmesh.arrays import Floats
 from dvasmesh.graph.vessel_graph import VesselGraph
-from dvasmesh.meshing.curve import Curve, fit_curve
+from dvasmesh.meshing.curve import Curve
+from dvasmesh.meshing.fairing import fit_curve
 from dvasmesh.meshing.plan import Lead
 
 CurveCache = dict[tuple[bytes, bool, bool], Curve]

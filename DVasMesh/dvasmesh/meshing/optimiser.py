@@ -10,8 +10,8 @@ from dvasmesh.arrays import Floats, Indices, Mask
 from dvasmesh.meshing.quality import CORNERS
 
 _MEMORY = 8
-_SHAPE, _SIZE, _ANGLE = 1.0, 0.1, 0.5
-_FLATTEST = 0.2  # the least ratio of a cell's target lengths
+_SHAPE, _ANGLE = 1.0, 0.5
+_FLATTEST = 0.25  # the least ratio of a cell's target lengths
 
 
 def _corner_edges() -> Floats:
@@ -35,6 +35,20 @@ class Planes(NamedTuple):
     weights: Floats
 
 
+class Energy(NamedTuple):
+    """The settings of the energy.
+
+    Attributes:
+        softness: e in the stand-in for D; near zero once no cell is inverted.
+        sharpness: the power of the squared inverse scaled Jacobian. Higher attends more to the worst cells; 0 untangles.
+        size: the weight of the size term.
+    """
+
+    softness: float = 1e-3
+    sharpness: int = 0
+    size: float = 0.1
+
+
 class Optimiser:
     """Minimises the distortion of every cell corner by L-BFGS, in single precision.
 
@@ -52,7 +66,7 @@ class Optimiser:
         self._edges = np.empty((3, 3, 8, len(cells)), np.float32)
         self._cofactors = np.empty_like(self._edges)
         self._history: list[tuple[Floats, Floats, float]] = []
-        self._softness, self._sharpness = 0.0, 0
+        self._energy = Energy()
         self.retarget()
 
     @property
@@ -75,32 +89,25 @@ class Optimiser:
         volume, squares = self._measure(self._x)
         return (volume / np.sqrt(squares.prod(axis=0) + np.float32(1e-30))).min(axis=0)
 
-    def run(self, planes: Planes, steps: int, softness: float, sharpness: int) -> None:
-        """Take L-BFGS steps.
-
-        Args:
-            planes: the wall, as seen from the present nodes.
-            steps: how many to take at most.
-            softness: e in the stand-in for D; near zero once no cell is inverted.
-            sharpness: the power of the squared inverse scaled Jacobian; higher attends more to the worst cells.
-        """
-        if (softness, sharpness) != (self._softness, self._sharpness):
+    def run(self, planes: Planes, steps: int, energy: Energy) -> None:
+        """Take at most so many steps, against the wall as it is seen from the present nodes."""
+        if energy != self._energy:
             self._history.clear()
-        self._softness, self._sharpness = softness, sharpness
+        self._energy = energy
         self._pulled = planes.nodes + self._x.shape[1] * np.arange(3)[:, None]
         self._feet = self._to_local(planes.feet)
         self._normals = np.ascontiguousarray(planes.normals.T, np.float32)
         self._weights = (planes.weights * self._scale**2).astype(np.float32)
         with np.errstate(all="ignore"):
-            energy, gradient = self._evaluate(self._x, with_stiffness=True)
+            value, gradient = self._evaluate(self._x, with_stiffness=True)
             for _ in range(steps):
                 direction = self._direction(gradient)
                 slope = float(np.vdot(direction, gradient))
                 length = 1.0
                 for _ in range(12):
                     x = self._x + np.float32(length) * direction
-                    new_energy, new_gradient = self._evaluate(x)
-                    if new_energy <= energy + 1e-4 * length * slope:
+                    new_value, new_gradient = self._evaluate(x)
+                    if new_value <= value + 1e-4 * length * slope:
                         break
                     length *= 0.3
                 else:
@@ -110,7 +117,7 @@ class Optimiser:
                 curvature = float(np.vdot(step, change))
                 if curvature > 1e-12:
                     self._history = [*self._history[1 - _MEMORY :], (step, change, 1 / curvature)]
-                self._x, energy, gradient = x, new_energy, new_gradient
+                self._x, value, gradient = x, new_value, new_gradient
 
     def _direction(self, gradient: Floats) -> Floats:
         direction, shares = -gradient, []
@@ -145,28 +152,29 @@ class Optimiser:
         return volume, np.einsum("cakn,cakn->akn", edges, edges)
 
     def _evaluate(self, x: Floats, with_stiffness: bool = False) -> tuple[float, Floats]:
+        energy = self._energy
         volume, squares = self._measure(x)
         volume_squared = volume * volume
-        root = np.sqrt(volume_squared + self._softness**2)
-        inverse = 1 / (np.maximum(volume, 0) + self._softness**2 / 2 / (root + np.abs(volume)))
+        root = np.sqrt(volume_squared + energy.softness**2)
+        inverse = 1 / (np.maximum(volume, 0) + energy.softness**2 / 2 / (root + np.abs(volume)))
         by_squares = np.cbrt(inverse * inverse) * (_SHAPE / 3)
         shape = squares.sum(axis=0) * by_squares
-        size = (volume_squared + 1) * inverse * (_SIZE / 2)
+        size = (volume_squared + 1) * inverse * (energy.size / 2)
         total, falling = shape + size, shape * (2 / 3) + size
-        if self._sharpness:
+        if energy.sharpness:
             skew = squares.prod(axis=0) * inverse * inverse
-            angle = skew * (_ANGLE / self._sharpness**2)
-            for _ in range(self._sharpness - 1):
+            angle = skew * (_ANGLE / energy.sharpness**2)
+            for _ in range(energy.sharpness - 1):
                 angle *= skew
             total += angle
-            angle *= self._sharpness
+            angle *= energy.sharpness
             falling += 2 * angle
             by_squares = by_squares + angle / squares
         if with_stiffness:
             self._set_compliance(x, by_squares)
         edges, cofactors = self._edges, self._cofactors
         edges *= 2 * by_squares
-        cofactors *= volume * inverse * _SIZE - falling / root
+        cofactors *= volume * inverse * energy.size - falling / root
         edges += cofactors
         edges *= self._inverse_lengths
         at_corners = _TO_EDGES.T @ edges.reshape(3, 24, -1)

@@ -39,8 +39,8 @@ class MeshOptions:
     extensions: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in LIMITS:
-            _check(name.replace("_", " "), getattr(self, name), LIMITS[name], name in ("around", "boundary_layers"))
+        for name, limits in LIMITS.items():
+            _check(name.replace("_", " "), getattr(self, name), limits, name in ("around", "boundary_layers"))
         for cap, length in self.extensions.items():
             _check(f"the extension of {cap}", length, LIMITS["extension"], False)
         if self.around % 8:

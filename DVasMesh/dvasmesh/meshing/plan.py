@@ -61,16 +61,18 @@ class BlockPlan:
     Attributes:
         strands: each arm of each fork lies on one of them.
         links: the segments that lie wholly inside the block.
-        advance: how far forks start from their junctions toward the place where the branches part, from 0 to 1.
+        advances: how far each fork starts from its junction toward the place where its branches part, from 0 to 1.
+        girths: the share of its true size that each fork starts with. Thin ones have room, and are then inflated.
     """
 
     strands: tuple[Strand, ...]
     links: tuple[int, ...]
-    advance: float = 1.0
+    advances: tuple[float, ...]
+    girths: tuple[float, ...]
 
     @property
     def fork_count(self) -> int:
-        return sum(1 + (strand.end is not None) for strand in self.strands) // 3
+        return len(self.girths)
 
     def number_nodes(self, section: Section, *, coarse: bool = False) -> tuple[list[Indices], int]:
         """Return each strand's node numbers (sections, size), and how many nodes there are."""

@@ -10,7 +10,7 @@ from dvasmesh.errors import InputError
 from dvasmesh.graph.polyline import normals
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.block import Block
-from dvasmesh.meshing.clusters import SHORTEST_END, Cluster, buried_stubs, find_clusters, thinnest_loop_link
+from dvasmesh.meshing.clusters import SHORTEST_END, Cluster, buried_stub, find_clusters, thinnest_loop_link
 from dvasmesh.meshing.ladder import plan_block
 from dvasmesh.meshing.names import cap_names
 from dvasmesh.meshing.network import Network
@@ -49,13 +49,12 @@ def plan_and_place(graph: VesselGraph, options: MeshOptions) -> Placement:
 def _simplify(network: Network, notes: list[Note]) -> tuple[Network, list[Cluster]]:
     """Leave out what lies inside other vessels and so has no wall of its own: stubs, and loops without a hole."""
     while True:
-        while stubs := buried_stubs(network):
-            for lead in stubs:
-                text = "a stub that ends inside its neighbours was left out"
-                notes.append(Note("changed", text, network.branch(lead), network.curve(lead).points[-1]))
-            network = network.without([lead.segment for lead in stubs])
         clusters = find_clusters(network)
-        cuts = _loop_cuts(network, clusters, notes, closed_only=True)
+        stubs = [stub for cluster in clusters if (stub := buried_stub(network, cluster))]
+        for lead in stubs:
+            text = "a stub that ends inside its neighbours was left out"
+            notes.append(Note("changed", text, network.branch(lead), network.curve(lead).points[-1]))
+        cuts = [lead.segment for lead in stubs] or _loop_cuts(network, clusters, notes, closed_only=True)
         if not cuts:
             return network, clusters
         network = network.without(cuts)

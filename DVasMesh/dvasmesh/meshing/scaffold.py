@@ -45,7 +45,7 @@ class Scaffold:
     """The forks of one block, placed on a network."""
 
     def __init__(self, network: Network, plan: BlockPlan) -> None:
-        self._network = network
+        self._network, self._girths = network, plan.girths
         self._strands: dict[Joint, Strand] = {}  # each as seen from that joint
         for strand in plan.strands:
             self._strands[strand.start] = strand
@@ -55,13 +55,15 @@ class Scaffold:
         forks = range(plan.fork_count)
         self._probes = [[self._probe(Joint(fork, arm)) for arm in range(3)] for fork in forks]
         origins = np.array([np.mean([probe.centres[0] for probe in probes], axis=0) for probes in self._probes])
-        centres, tips = zip(*map(_centre_and_tips, self._probes, origins), strict=True)
-        self._centres = origins + plan.advance * (np.array(centres) - origins)
+        centres, partings = zip(*map(_centre_and_partings, self._probes, origins), strict=True)
+        self._centres = origins + np.array(plan.advances)[:, None] * (np.array(centres) - origins)
         self._keep_in_order(plan, origins)
-        self._directions = unit(np.array(tips) - self._centres[:, None])
+        self._spans = {joint: self._span(strand) for joint, strand in self._strands.items()}
+        self._directions = np.array(
+            [[self._direction(Joint(fork, arm), partings[fork][arm]) for arm in range(3)] for fork in forks]
+        )
         spines = cross(*np.moveaxis(self._directions[:, 1:] - self._directions[:, :1], 1, 0))
         self._spines = unit(spines + 1e-6 * normals(self._directions[:, 0])[0])
-        self._spans = {strand.start: self._span(strand) for strand in plan.strands}
 
     def _heading(self, joint: Joint) -> _Heading:
         strand = self._strands[joint]
@@ -130,6 +132,17 @@ class Scaffold:
         last = curve.length - self._depth(strand.end) if strand.end else float(curve.distances_at(strand.port))
         return min(first, last - _FORK_GAP * curve.radius_at(last) / 2), last
 
+    def _direction(self, joint: Joint, parting: float) -> Floats:
+        """Return the way from a fork's centre to where an arm's sections will lie just past its parting."""
+        curve, end, (first, last) = self._curves[joint], self._strands[joint].end, self._spans[joint]
+        past = first + self._girths[joint.fork] * (max(parting - first, 0) + curve.radius_at(parting))
+        share = min((past - first) / (last - first), 1)
+        start, there, finish = curve.at(first + np.array([0, share, 1]) * (last - first)).centres
+        there += (1 - share) * (self._centres[joint.fork] - start)
+        if end is not None:
+            there += share * (self._centres[end.fork] - finish)
+        return unit(there - self._centres[joint.fork])
+
     def _frames(self, strand: Strand, stations: Floats) -> tuple[Frames, float]:
         """Return the strand's frames, lined up with its first spine, and the angle left to its last spine."""
         first, last = self._spans[strand.start]
@@ -165,17 +178,29 @@ class Scaffold:
     def stacks(self, plan: BlockPlan, section: Section) -> list[Floats]:
         """Return each strand's coarse sections: a plain sweep, bent to meet the folded sections at its forks."""
         folded = [self._folded(fork, section) for fork in range(plan.fork_count)]
-        stacks = []
-        for strand in plan.strands:
-            stations = np.array(strand.stations)
-            frames, angle = self._frames(strand, stations)
-            swept = frames.turned(stations * twist(angle, strand.turns)).sections(section.nodes)
-            stack = swept + np.multiply.outer(1 - stations, folded[strand.start.fork][strand.start.arm] - swept[0])
-            if strand.end is not None:
-                arrival = folded[strand.end.fork][strand.end.arm][section.facing(strand.turns)]
-                stack += np.multiply.outer(stations, arrival - swept[-1])
-            stacks.append(stack)
-        return stacks
+        return [self._stack(strand, section, folded) for strand in plan.strands]
+
+    def _stack(self, strand: Strand, section: Section, folded: list[Floats]) -> Floats:
+        stations = np.array(strand.stations)
+        frames, angle = self._frames(strand, stations)
+        first = self._girths[strand.start.fork]
+        last = self._girths[strand.end.fork] if strand.end else 1.0
+        girths = np.minimum(first + (1 - first) * stations**2, last + (1 - last) * (1 - stations) ** 2)
+        frames = frames._replace(radii=girths * frames.radii)
+        stack = frames.turned(stations * twist(angle, strand.turns)).sections(section.nodes)
+        axes = np.stack([frames.across, cross(frames.tangents, frames.across), frames.tangents], axis=1)
+        misfits = np.zeros_like(stack)
+        ends = [(strand.start, 0, 1 - stations, slice(None)), (strand.end, -1, stations, section.facing(strand.turns))]
+        for joint, index, share, order in ends:
+            if joint is not None:
+                fold = folded[joint.fork][joint.arm]
+                # A thin arm leaves through the middle of its wedge, which parts it from an arm that runs beside it.
+                centre, (one, other) = fold[section.core_size // 2], fold[section.wall[[section.side, -section.side]]]
+                middle = unit(cross(unit(one - centre) - unit(other - centre), self._spines[joint.fork]))
+                detour = np.outer(share < 1, middle) * (1 - self._girths[joint.fork]) * frames.radii[index]
+                misfit = (fold[order] - stack[index] + detour[:, None]) @ axes[index].T
+                misfits += share[:, None, None] * misfit
+        return stack + misfits @ axes  # each misfit fades along the strand, and turns with it
 
     def port(self, strand: Strand) -> Frames:
         frames = self._frames(strand, np.array([0.0, 1.0]))[0]
@@ -199,12 +224,13 @@ class Scaffold:
         a, b = section.nodes.T
         angles = np.arctan2(np.abs(b), a)
         offsets = a[:, None] * spine + np.abs(b)[:, None] * sheets[:, None]
+        lengths *= self._girths[fork]
         halves = centre + offsets * np.array([np.interp(angles, _RAYS, row) for row in lengths])[..., None]
         return np.where((b < 0)[:, None], halves, np.roll(halves, 1, axis=0))
 
 
-def _centre_and_tips(probes: list[Frames], origin: Floats) -> tuple[Floats, Floats]:
-    """Return a point just behind the crotch of the pair that parts last, and a point on each arm past its parting."""
+def _centre_and_partings(probes: list[Frames], origin: Floats) -> tuple[Floats, Floats]:
+    """Return a point just behind the crotch of the pair that parts last, and how far along each arm it parts."""
     steps = np.arange(_PROBE_SAMPLES)
     candidates, scores, partings = [], [], np.zeros(3)
     for own, other in permutations(range(3), 2):
@@ -217,10 +243,6 @@ def _centre_and_tips(probes: list[Frames], origin: Floats) -> tuple[Floats, Floa
         crotch = centre + radius * unit(toward - dot(toward, tangent) * tangent) - origin
         candidates.append(origin + crotch * max(1 - _BEHIND_CROTCH * radius / max(norm(crotch), 1e-9), 0))
         scores.append(norm(centre - discs.centres[0]) / radius)
-        partings[own] = max(partings[own], parting)
+        partings[own] = max(partings[own], scores[-1] * radius)
     weights = np.exp(2 * (np.array(scores) - max(scores)))
-    tips = [
-        probe.centres[int(parting)] + probe.radii[int(parting)] * probe.tangents[int(parting)]
-        for probe, parting in zip(probes, partings, strict=True)
-    ]
-    return np.average(candidates, axis=0, weights=weights), np.array(tips)
+    return np.average(candidates, axis=0, weights=weights), partings

@@ -1,0 +1,171 @@
+"""Smoothing a segment just enough that sections swept along it cannot cross. Radii are never averaged."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from dvasmesh.arrays import Floats
+from dvasmesh.graph.polyline import arc_lengths, normals, unit
+from dvasmesh.meshing.curve import GENTLE_TAPER, Curve, bends_of, eroded, integral
+from dvasmesh.meshing.vectors import dot, norm
+
+SAMPLES_PER_RADIUS = 4
+
+_STEEPEST_TAPER = 1.5  # change of radius per unit length; a sharper step is eased on its wide side
+_TIGHTEST_BEND = 0.85  # curvature times radius
+_BASE_STIFFNESS = 3.0  # smooths over a third of a radius
+_CAP_STIFFNESS = 40.0  # a cap faces the way that its last diameter of vessel runs
+_BEND_STIFFNESS = 10.0
+_PASSES, _OPENING_PASSES = 70, (0, 1, 2, 4, 6, 8, 10, 12)
+_OPENING_GAPS = (8, 4, 8, 2, 4, 1, 2, 1, 1)  # samples
+_OPENED_SHARE = 0.75  # of the tightest bend; the rest is left for drifting back
+_DRIFT = 2.0  # radii
+
+
+def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False) -> Curve:
+    """Return the curve through rows (x, y, z, radius). Its ends stay where they are.
+
+    Args:
+        line: the segment's vertices.
+        at_junction: whether its first and last vertex are junctions.
+        closed: whether it is a ring without any junction.
+    """
+    rows = _sample(line)
+    distances, last_mark = np.interp(rows[:, 4], np.arange(len(line)), arc_lengths(line)), len(line) - 1
+    rows[:, 3] = eroded(rows[:, 3], distances, _STEEPEST_TAPER)
+    if closed:  # three laps, of which the middle one is kept
+        rows = np.vstack([rows[:-1] + np.array([0, 0, 0, 0, lap * last_mark]) for lap in (-1, 0, 1)])
+    stiffness = np.full(len(rows), _BASE_STIFFNESS)
+    for end, near, buried in zip((0, -1), (slice(0, 5), slice(-5, None)), at_junction, strict=True):
+        if buried:  # a branch starts with its parent's radius, which says nothing about the branch
+            inside = np.abs(distances - distances[end]) <= line[end, 3]
+            rows[inside, 3] = eroded(rows[inside, 3], distances[inside], GENTLE_TAPER)
+        elif not closed:
+            stiffness[near] = _CAP_STIFFNESS
+    rows[:, :3] = _relaxed(rows[:, :3], stiffness)
+    rows = _without_tight_bends(rows)
+    tangents = _tangents(rows[:, :3])
+    if closed:
+        lap = np.flatnonzero((rows[:, 4] >= 0) & (rows[:, 4] < last_mark))
+        rows, tangents = rows[np.r_[lap, lap[0]]], tangents[np.r_[lap, lap[0]]]
+        rows[-1, 4] += last_mark
+    curve = Curve(rows[:, :3], rows[:, 3], tangents, rows[:, 4], _rows_at(line, rows[:, 4]))
+    if curve.bends.max() > 0.95:  # a knot that no smoothing opens
+        return curve.narrowed(curve.radii * np.minimum(1, _TIGHTEST_BEND / curve.bends.clip(1e-9)))
+    return curve
+
+
+def _rows_at(line: Floats, marks: Floats) -> Floats:
+    return np.stack([np.interp(marks, np.arange(len(line)), column) for column in line.T], axis=1)
+
+
+def _sample(line: Floats) -> Floats:
+    """Return rows (x, y, z, radius, mark) spaced by the local radius. The sample nearest a throat takes its radius."""
+    numbers = np.arange(len(line))
+    dense = np.linspace(0, len(line) - 1, 8 * len(line) - 7)
+    along = np.interp(dense, numbers, arc_lengths(line))
+    in_radii = integral(1 / eroded(np.interp(dense, numbers, line[:, 3]), along, 2 * GENTLE_TAPER), along)
+    count = max(round(in_radii[-1] * SAMPLES_PER_RADIUS + 0.01), 2)
+    marks = np.interp(np.linspace(0, in_radii[-1], count + 1), in_radii, dense)
+    marks[0] = 0
+    rows = np.column_stack([_rows_at(line, marks), marks])
+    radii = line[:, 3]
+    throats = np.flatnonzero((radii <= np.r_[radii[0], radii[:-1]]) & (radii <= np.r_[radii[1:], radii[-1]]))
+    nearest = np.interp(throats, marks, np.arange(count + 1)).round().astype(int)
+    np.minimum.at(rows[:, 3], nearest, radii[throats])
+    return rows
+
+
+def _without_tight_bends(rows: Floats) -> Floats:
+    """Relax the line round each bend that is too tight, again and again, and leave the rest of it alone."""
+    for attempt in range(_PASSES):
+        points, radii, distances = rows[:, :3], rows[:, 3], arc_lengths(rows)
+        if attempt:
+            radii[:] = eroded(radii, distances, _STEEPEST_TAPER)
+        # The inner wall of a bend advances slowly, so a taper there tilts it much more.
+        taper = np.abs(np.gradient(radii)) / np.gradient(distances).clip(1e-9)
+        limit = np.minimum(_TIGHTEST_BEND, 1 - 0.45 * taper.clip(max=_STEEPEST_TAPER))
+        tight = bends_of(points, _tangents(points), radii) > limit
+        if not tight.any():
+            break
+        if attempt in _OPENING_PASSES:
+            rows[:, :3] = _opened(points, radii, _OPENED_SHARE * limit)
+            continue
+        away = eroded(np.where(tight, 0.0, len(rows)), np.arange(float(len(rows))), 1.0)
+        strength = 1.25 ** min(max(attempt - _OPENING_PASSES[-1], 0), 24)
+        rows[:, :3] = _relaxed(points, _BEND_STIFFNESS * strength * np.maximum(1 - away / (7 * strength**0.2), 0) ** 3)
+        rows = _thinned(rows)
+    return rows
+
+
+def _relaxed(points: Floats, stiffness: Floats) -> Floats:
+    """Return the shape of an elastic rod that is tied to the points and held at its ends."""
+    inverse = 1 / norm(np.diff(points, axis=0)).clip(1e-9)
+    before, after, inner = inverse[:-1], inverse[1:], stiffness[1:-1]
+    middle = -before - after
+    tie = np.r_[1e9 * inverse[0] ** 2, (middle / 2) ** 2, 1e9 * inverse[-1] ** 2]
+    bands = np.zeros((3, len(points)))
+    bands[0] = tie
+    bands[0, :-2] += inner * before**2
+    bands[0, 1:-1] += inner * middle**2
+    bands[0, 2:] += inner * after**2
+    bands[1, :-2] += inner * before * middle
+    bands[1, 1:-1] += inner * middle * after
+    bands[2, :-2] = inner * before * after
+    relaxed = points[0] + solveh_banded(bands, tie[:, None] * (points - points[0]), lower=True, check_finite=False)
+    relaxed[[0, -1]] = points[[0, -1]]
+    return relaxed
+
+
+def _opened(points: Floats, radii: Floats, limit: Floats) -> Floats:
+    """Return the line with each sharp turn spread along it, at its own length, so that a hairpin opens into a loop.
+
+    Directions that differ by more than the limit allows are turned toward each other, far pairs first. The line
+    then follows those directions, and drifts back to where it was over a few radii.
+    """
+    chords = np.diff(points, axis=0)
+    steps = norm(chords).clip(1e-9)
+    directions = unit(chords)
+    allowed = np.r_[0, np.cumsum((limit / radii)[1:-1] * (steps[1:] + steps[:-1]) / 2)]
+    # A line that doubles back on itself exactly has no side to open toward.
+    cusps = np.flatnonzero(dot(directions[:-2], directions[2:]) < -0.999)
+    for cusp in cusps[np.diff(cusps, prepend=-9) > 8]:
+        near = slice(max(cusp - 16, 0), cusp + 18)
+        directions[near] = unit(directions[near] + 0.05 * normals(directions[cusp])[0])
+    for gap in _OPENING_GAPS:
+        cosines = dot(directions[:-gap], directions[gap:])
+        excess = np.arccos(cosines.clip(-1, 1)) - (allowed[gap:] - allowed[:-gap])
+        one = np.flatnonzero(excess > 0)
+        if len(one):
+            first, second, cosine = directions[one], directions[one + gap], cosines[one, None]
+            turn = np.tan(excess[one, None] / 2.2)
+            directions[one] += turn * unit(second - cosine * first)
+            directions[one + gap] += turn * unit(first - cosine * second)
+            directions = unit(directions)
+    tension = (_DRIFT * (radii[1:] + radii[:-1]) / 2) ** 2 / steps
+    bands = np.array([np.r_[1e12, (steps[1:] + steps[:-1]) / 2, 1e12], np.r_[-tension, 0]])
+    bands[0] += np.r_[tension, 0] + np.r_[0, tension]
+    pulls = tension[:, None] * (steps[:, None] * directions - chords)
+    moves = solveh_banded(bands, -np.diff(pulls, axis=0, prepend=0, append=0), lower=True, check_finite=False)
+    moves[[0, -1]] = 0
+    return points + moves
+
+
+def _thinned(rows: Floats) -> Floats:
+    """Drop samples that have bunched up. A neighbour inherits a dropped one's radius if that is smaller."""
+    while len(rows) > 4:
+        room = np.r_[np.inf, norm(rows[2:, :3] - rows[:-2, :3]) / rows[1:-1, 3], np.inf]
+        here = room[1:-1]
+        dropped = 1 + np.flatnonzero((here < 0.9 / SAMPLES_PER_RADIUS) & (here < room[:-2]) & (here <= room[2:]))
+        if not len(dropped):
+            break
+        heirs = dropped + np.where(rows[dropped + 1, 3] < rows[dropped - 1, 3], 1, -1)
+        rows[heirs, 3] = np.minimum(rows[heirs, 3], rows[dropped, 3])
+        rows = np.delete(rows, dropped, axis=0)
+    return rows
+
+
+def _tangents(points: Floats) -> Floats:
+    directions = unit(np.diff(points, axis=0))
+    return unit(np.vstack([directions[0], directions[:-1] + directions[1:], directions[-1]]))
