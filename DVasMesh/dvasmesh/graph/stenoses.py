@@ -74,7 +74,9 @@ def _along(graph: VesselGraph, path: Segment) -> list[Stenosis]:
             continue
         tightest = inside[radii[inside] <= radii[inside].min() * (1 + 1e-6)]
         throat = tightest[len(tightest) // 2]
-        reference = _reference(profile, level, stretch, dip, round(distances[throat] / step))
+        sample = min(round(distances[throat] / step), len(even) - 1)
+        span, healthy = _references(profile, level, stretch, dip, sample)
+        reference = float(np.interp(sample, span, healthy))
         share = float(radii[throat] / reference)
         if 100 * (1 - share) >= LEAST_PERCENT and 2 * reference >= LEAST_REFERENCE_DIAMETER:
             found.append(
@@ -85,7 +87,7 @@ def _along(graph: VesselGraph, path: Segment) -> list[Stenosis]:
                     area_percent=100 * (1 - share**2),
                     least_diameter=2 * float(radii[throat]),
                     reference_diameter=2 * reference,
-                    length=float((dip.stop - dip.start) * step),
+                    length=float(np.count_nonzero(profile[span] < _HEALTHY * healthy) * step),
                     confidence=float(graph.confidence[vertices[throat]]),
                 )
             )
@@ -99,11 +101,15 @@ def _recovered(profile: Floats) -> Floats:
     return grey_closing(grey_opening(padded, bulge), longest)[longest:-longest]
 
 
-def _reference(profile: Floats, level: Floats, stretch: Indices, dip: slice, throat: int) -> float:
-    reach = _REFERENCE_STRETCH * _STEPS_PER_RADIUS
-    sides = np.arange(max(dip.start - reach, 0), dip.start), np.arange(dip.stop, min(dip.stop + reach, len(level)))
-    own = [near for side in sides if len(near := side[stretch[side] == stretch[throat]]) >= _STEPS_PER_RADIUS]
-    if not own:
+def _references(profile: Floats, level: Floats, stretch: Indices, dip: slice, throat: int) -> tuple[Indices, Floats]:
+    """Return the samples of the dip with its shoulders, and the radius that a healthy vessel would have at each."""
+    shoulder, reach = (dip.stop - dip.start) // 2, _REFERENCE_STRETCH * _STEPS_PER_RADIUS
+    span = np.arange(max(dip.start - shoulder, 0), min(dip.stop + shoulder, len(level)))
+    own = np.flatnonzero(stretch == stretch[throat])
+    before = own[(own < dip.start) & (own >= span[0] - reach)][:reach]
+    after = own[(own >= dip.stop) & (own <= span[-1] + reach)][-reach:]
+    sides = [side for side in (before, after) if len(side) >= _STEPS_PER_RADIUS]
+    if not sides:
         # Wider vessels beyond both junctions say nothing: a thin link between them is healthy.
-        return float(min(level[throat], np.percentile(profile[stretch == stretch[throat]], 75)))
-    return float(np.interp(throat, [side.mean() for side in own], [np.median(level[side]) for side in own]))
+        return span, np.minimum(level[span], np.percentile(profile[own], 75))
+    return span, np.interp(span, [side.mean() for side in sides], [np.median(level[side]) for side in sides])

@@ -150,5 +150,5 @@ def _holds_all_pixels(header: Any, rest: BinaryIO, frames: int) -> bool:
         return True  # reading the header has unpacked it all
     if syntax.is_transfer_syntax and syntax.is_compressed:
         return _END_OF_FRAGMENTS in rest.read()
-    needed = rest.tell() + frames * header.Rows * header.Columns * header.BitsAllocated // 8
-    return rest.seek(0, 2) > needed
+    start = rest.tell() + (8 if syntax == pydicom.uid.ImplicitVRLittleEndian else 12)  # past the element's own header
+    return rest.seek(0, 2) >= start + frames * header.Rows * header.Columns * header.BitsAllocated // 8
