@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, shortest_path
 
-from dvasmesh.arrays import Floats
+from dvasmesh.arrays import Floats, Mask
 from dvasmesh.graph.polyline import resample
 from dvasmesh.meshing.curve import Curve
 from dvasmesh.meshing.network import Network
@@ -17,9 +17,10 @@ from dvasmesh.meshing.vectors import disc_gaps, norm
 
 # All in radii of the vessel in question.
 _REACH = 14.0  # branches that run together for longer than this are left to overlap
-_CLEARANCE = 0.3  # the gap at which two branches count as parted
-_PORT_MARGIN, _LEAST_PORT_MARGIN = 1.1, 0.6  # from the parting to the port
-_NEAREST_PORT = 1.7
+_CLEARANCE = 0.4  # the gap at which two branches count as parted
+_PORT_MARGIN, _LEAST_PORT_MARGIN = 1.0, 0.6  # from the parting to the port
+_NEAREST_PORT = 2.1
+_BURIED = 0.3  # how far a stub's centerline may rise above its neighbours' wall
 _SHORTEST_TUBE = 1.2  # between two ports; it has to take up an eighth of a turn
 SHORTEST_END = 0.25  # between a port and a cap
 _CLOSED_LOOP = 0.9  # a loop whose opposite sides are nearer than this many summed radii has no hole
@@ -88,10 +89,11 @@ def _port(network: Network, lead: Lead, neighbours: list[Lead]) -> float:
         balls = np.vstack(
             [_balls(network.curve(other), min(_reach(network, other, hub_radius), longest)) for other in others]
         )
+        balls = balls[~_continues(curve, balls)]
         gaps = disc_gaps(
             discs.centres[:, None], discs.tangents[:, None], discs.radii[:, None], balls[:, :3], balls[:, 3]
         )
-        room = (gaps - _CLEARANCE * np.minimum(discs.radii[:, None], balls[:, 3])).min(axis=1)
+        room = (gaps - _CLEARANCE * np.minimum(discs.radii[:, None], balls[:, 3])).min(axis=1, initial=reach)
         if room.max() > 0:
             parting = first_crossing(room, distances)
             break
@@ -101,6 +103,14 @@ def _port(network: Network, lead: Lead, neighbours: list[Lead]) -> float:
         last = curve.length - SHORTEST_END * curve.radii[-1]
         return max(min(port, last), parting + _LEAST_PORT_MARGIN * radius, radius)
     return port
+
+
+def _continues(curve: Curve, balls: Floats) -> Mask:
+    """Tell which balls merely carry the curve's own tube on backward, and so make no crotch with it."""
+    offsets = balls[:, :3] - curve.points[0]
+    along = offsets @ curve.tangents[0]
+    aside = norm(offsets - np.outer(along, curve.tangents[0]))
+    return (along < 0.1 * curve.radii[0]) & (aside + balls[:, 3] < 1.15 * curve.radii[0])
 
 
 def first_crossing(values: Floats, distances: Floats) -> float:
@@ -139,7 +149,7 @@ def buried_stub(network: Network, cluster: Cluster) -> Lead | None:
             [_balls(network.curve(other), reach if other in cluster.ports else np.inf) for other in others]
         )
         outside = (norm(curve.points[:, None] - balls[:, :3]) - balls[:, 3]).min(axis=1)
-        if curve.radii[-1] <= 1.05 * balls[:, 3].max() and (outside < _CLEARANCE * curve.radii).all():
+        if curve.radii[-1] <= 1.05 * balls[:, 3].max() and (outside < _BURIED * curve.radii).all():
             buried.append((curve.radii[-1], curve.length, lead))
     return min(buried)[2] if buried else None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvasmesh.meshing.block import Block, place_block, tangled_forks, wall_of
+from dvasmesh.meshing.block import ENOUGH_QUALITY, Block, place_block, tangled_forks, wall_of
 from dvasmesh.meshing.branching import split_into_forks
 from dvasmesh.meshing.clusters import Cluster
 from dvasmesh.meshing.network import Network
@@ -16,8 +16,7 @@ from dvasmesh.meshing.options import MeshOptions
 from dvasmesh.meshing.plan import BlockPlan
 from dvasmesh.meshing.scaffold import Scaffold
 
-_ENOUGH_QUALITY = 0.3
-_WALL_ERROR_PER_TRY = 0.02  # each layout that has been tried makes this much more mean wall error acceptable
+_WALL_ERROR_PER_TRY = 0.015  # each layout that has been tried makes this much more mean wall error acceptable
 
 
 class _Layout(NamedTuple):
@@ -95,7 +94,7 @@ def _best(network: Network, candidates: Iterable[_Candidate], options: MeshOptio
     for plan, scaffold in candidates:
         if plan not in tried:
             tried[plan] = place_block(plan, scaffold, wall_of(network, plan), options.around)
-            best = max(tried.items(), key=lambda pair: (min(pair[1].quality, _ENOUGH_QUALITY), -pair[1].wall_error))
-            if best[1].quality >= _ENOUGH_QUALITY and best[1].wall_error < _WALL_ERROR_PER_TRY * (1 + len(tried)):
+            best = max(tried.items(), key=lambda pair: (min(pair[1].quality, ENOUGH_QUALITY), -pair[1].wall_error))
+            if best[1].quality >= ENOUGH_QUALITY and best[1].wall_error < _WALL_ERROR_PER_TRY * (1 + len(tried)):
                 break
     return best

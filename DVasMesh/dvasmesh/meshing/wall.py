@@ -10,7 +10,7 @@ from dvasmesh.arrays import Floats, Indices
 from dvasmesh.graph.polyline import unit
 from dvasmesh.meshing.vectors import dot, norm
 
-_FILLET = 0.8  # the blend's width between walls that face each other, in radii of the smaller tube
+_FILLET = 0.22  # the radius that rounds a crotch, in radii of the smaller tube
 _BLENDED = 3  # tubes that can meet at one spot
 _PAIRS_PER_CHUNK = 2**19
 
@@ -72,13 +72,18 @@ class Wall:
 
 
 def _blend(distances: Floats, gradients: Floats, radii: Floats) -> WallQuery:
-    """Return the smooth minimum. It narrows to nothing where two walls run together, so they do not bulge."""
+    """Return the union, its creases filled as by a ball that rolls along them. Walls that coincide do not bulge."""
     distance, gradient, radius = distances[0], gradients[0], radii[0]
     for other, other_gradient, other_radius in zip(distances[1:], gradients[1:], radii[1:], strict=True):
-        opposed = (1 - dot(unit(gradient), unit(other_gradient))) / 2
-        width = _FILLET * np.minimum(radius, other_radius) * opposed + 1e-12
-        share = np.maximum(1 - (other - distance) / width, 0) / 2
-        distance = distance - width * share**2
-        gradient = gradient + share[:, None] * (other_gradient - gradient)
-        radius = radius + share * (other_radius - radius)
+        ball = _FILLET * np.minimum(radius, other_radius)
+        cosine = np.clip(dot(unit(gradient), unit(other_gradient)), -0.95, 0.999)
+        # The way to the ball's centre is a sum of the two normals, both parts positive within the fillet.
+        rise, other_rise = ball - distance, ball - other
+        part, other_part = np.array([rise - cosine * other_rise, other_rise - cosine * rise]) / (1 - cosine**2)
+        within = (part > 0) & (other_part > 0)
+        reach = np.sqrt(np.where(within, part * rise + other_part * other_rise, 1))
+        toward = (part[:, None] * gradient + other_part[:, None] * other_gradient) / reach[:, None]
+        distance = np.where(within, ball - reach, distance)
+        gradient = np.where(within[:, None], toward, gradient)
+        radius = np.where(within, radius + (other_radius - radius) * other_part / (part + other_part + 1e-30), radius)
     return WallQuery(distance, gradient, radius)
