@@ -36,7 +36,7 @@ def graph_from_dict(content: Any) -> VesselGraph:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f'not a vessel graph: its "format" is not "{FORMAT}"')
     if content.get("version") != VERSION:
-        raise InputError(f"the graph has format version {content.get('version')}, and this release reads {VERSION}")
+        raise InputError(f"the graph has format version {content.get('version')!r}, and this release reads {VERSION}")
     if (content.get("space", "LPS"), content.get("units", "mm")) != ("LPS", "mm"):
         raise InputError('a graph\'s "space" must be "LPS" and its "units" must be "mm"')
     points = _numbers(content, "points", (None, 3))

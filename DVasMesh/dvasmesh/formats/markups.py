@@ -9,6 +9,7 @@ from dvasmesh.errors import InputError
 from dvasmesh.graph import polyline
 
 _MILLIMETRES_PER_UNIT = {"mm": 1.0, "cm": 10.0, "um": 0.001}
+_UNPLACED = ("undefined", "preview", "missing")
 
 
 def read_curves(content: dict[str, Any], stem: str) -> list[tuple[str, Floats]]:
@@ -40,8 +41,10 @@ def _rows(curve: dict[str, Any]) -> Floats:
         raise InputError("the curve has no Radius measurement, such as Slicer's Extract Centerline module writes")
     if len(radii) != len(points):
         raise InputError(f"the curve has {len(points)} points and {len(radii)} radii, so it was edited after measuring")
-    placed = [index for index, point in enumerate(points) if point.get("positionStatus", "defined") == "defined"]
+    placed = [index for index, point in enumerate(points) if point.get("positionStatus") not in _UNPLACED]
     rows = np.array([[*points[index]["position"], radii[index]] for index in placed], float).reshape(len(placed), 4)
+    if len(rows) < 2:
+        raise InputError("the curve has fewer than two placed points")
     if not np.isfinite(rows[:, :3]).all():
         raise InputError("a position is not a number")
     units = curve.get("coordinateUnits", "mm")

@@ -7,6 +7,7 @@ from xml.etree import ElementTree as ET
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
+from scipy.spatial import KDTree
 
 from dvasmesh.arrays import Floats
 from dvasmesh.errors import InputError, about
@@ -96,8 +97,7 @@ def _lumen(sections: Floats, course: Floats | None) -> Floats:
     """Follow the path from the first contour to the last, shifted onto the contours' centres."""
     if course is not None:
         fine = polyline.resample(course, 20 * len(course))
-        nearest = [np.linalg.norm(fine - place, axis=1).argmin() for place in sections[:, 4:]]
-        nearest, order = np.unique(nearest, return_index=True)
+        nearest, order = np.unique(KDTree(fine).query(sections[:, 4:])[1], return_index=True)
         if len(order) > 1:
             along, sections = polyline.arc_lengths(fine)[nearest], sections[order]
             counts = np.ceil(4 * np.diff(along) / sections[:, 3].min()).clip(1, 500).astype(int)

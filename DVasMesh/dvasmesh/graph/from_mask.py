@@ -54,7 +54,7 @@ def graph_from_mask(mask: Volume, *, warn: Callable[[str], None] = lambda _: Non
 
 def _cropped(mask: Volume) -> Volume:
     inside = mask.voxels.astype(bool, copy=False)
-    flat = inside.any(axis=0)
+    flat = inside.max(axis=0)
     spans = [np.flatnonzero(used) for used in (inside.any(axis=(1, 2)), flat.any(axis=1), flat.any(axis=0))]
     if not len(spans[0]):
         raise InputError("the mask is empty")

@@ -41,7 +41,7 @@ def _width_rank(graph: VesselGraph, vertices: Indices) -> tuple[float, ...]:
     line = np.c_[graph.points[vertices], graph.radii[vertices]]
     length = polyline.arc_lengths(line)[-1]
     stretch = min(length / 2, 2 * line[:, 3].max())
-    width = np.median(polyline.rows_at(line, np.linspace(0, stretch, 9))[:, 3])
+    width = float(np.median(polyline.rows_at(line, np.linspace(0, stretch, 9))[:, 3]))
     return round(width, 4), round(length, 3), *-line[0, :3]
 
 

@@ -82,7 +82,7 @@ def _box(rows: Floats) -> Floats:
 def _uncovered(rows: Floats, others: Floats) -> list[Floats]:
     distance, nearest = KDTree(others[:, :3]).query(rows[:, :3])
     radius = np.minimum(rows[:, 3], others[nearest, 3])
-    radius = np.where(radius > 0, radius, max(np.median(rows[:, 3]), 1e-6))
+    radius = np.where(radius > 0, radius, max(float(np.median(rows[:, 3])), 1e-6))
     along = polyline.arc_lengths(rows)
     covered = np.zeros(len(rows), bool)
     for within, least_length in _OVERLAPS:

@@ -1,5 +1,6 @@
 """Mends the faults that centerline files and skeletons usually have, and says what changed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,6 +30,9 @@ def check_graph(graph: VesselGraph) -> None:
         raise InputError("there is no centerline: no two points are joined")
     if not (np.abs(graph.points) < MAX_COORDINATE).all():
         raise InputError(f"a coordinate is not a number or is past the limit of {MAX_COORDINATE:,.0f} mm")
+    for name in graph.branch_names:
+        if re.search("[\\x00\\ud800-\\udfff]", name):
+            raise InputError(f"the branch name {name!r} is not valid text")
     if not _is_measured(graph.radii).any():
         raise InputError("the centerline has no radii: none is above zero")
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from dvasmesh.arrays import Floats, Indices, Mask
+from dvasmesh.arrays import Floats, Mask
 from dvasmesh.graph import polyline
 from dvasmesh.graph.pruning import without_spurs
 from dvasmesh.graph.routes import Routes
@@ -68,7 +68,7 @@ def _is_closed(line: Floats, lumen: Volume, voxel: float) -> Mask:
     angles = np.linspace(0, 2 * np.pi, 10, endpoint=False)[:, None, None]
     reach = np.array([0.6, 0.8, 1.0])[:, None, None, None] * (1.7 * line[:, 3:] + 0.7 * voxel)
     outside = lumen.sample(line[:, :3] + reach * (np.cos(angles) * u + np.sin(angles) * v)) < 0.5
-    return outside.any(axis=0).all(axis=0)
+    return np.asarray(outside.any(axis=0).all(axis=0))
 
 
 def _with_blunt_trunks(tubes: VesselGraph, skeleton: VesselGraph) -> VesselGraph:
@@ -103,19 +103,19 @@ def _with_ostia_freed(graph: VesselGraph, voxel: float, warn: Callable[[str], No
         own = np.flatnonzero(piece == number)
         part = graph.with_edges(own)
         for vertex in np.argsort(-part.radii)[: min(np.count_nonzero(part.radii > 0.75 * widest[number]), 100)]:
-            if (trunk := _ending_at(part, vertex)) is not None:
+            if (trunk := _ending_at(part, int(vertex))) is not None:
                 kept[own] = trunk
                 warn(f"took {place(part.points[vertex])} for an ostium and parted it from the twigs on its rim")
                 break
     return graph.with_edges(np.flatnonzero(kept))
 
 
-def _ending_at(graph: VesselGraph, vertex: Indices) -> Mask | None:
+def _ending_at(graph: VesselGraph, vertex: int) -> Mask | None:
     """Return the edges that stay if the vessel ends at the vertex, or None if much of it goes on from there."""
     radius = graph.radii[vertex]
     routes = Routes.from_roots(graph.adjacency, vertex)
     onward = (routes.costs > 2.5 * radius) & (routes.costs < 4 * radius) & (graph.radii > 0.6 * radius)
-    ways = [routes.to(far) for far in np.flatnonzero(onward)]
+    ways = [routes.to(far) for far in np.flatnonzero(onward).tolist()]
     if len({way[1] for way in ways}) != 1:
         return None
     from_trunk = dijkstra(graph.adjacency, indices=np.concatenate(ways), min_only=True)

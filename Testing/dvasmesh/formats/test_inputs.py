@@ -1,4 +1,6 @@
 import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -223,3 +225,34 @@ def test_a_mask_is_read_by_its_label(tmp_path):
 )
 def test_real_files(shared_data, name, expected):
     assert topology(prepare(read_vessels(shared_data / name))[0]) == expected
+
+
+def damaged(text, rng):
+    """Return the text with a few of its words dropped, swapped or replaced by awkward ones."""
+    words = re.split(r'([\s,"\[\]]+)', text)
+    numbers = [at for at, word in enumerate(words) if word[-1:].isdigit()]
+    for _ in range(rng.integers(1, 3)):
+        at = rng.choice(numbers) if rng.random() < 0.8 else rng.integers(len(words))
+        words[at] = rng.choice(["", "0", "-1", "nan", "NaN", "1e308", "1e-30", "9e4", "null", "x", rng.choice(words)])
+    return "".join(words)
+
+
+@pytest.mark.parametrize(
+    "name", ["tree.swc", "graph.json", "all.mrk.json", "Paths/main.pth", "Segmentations/side.ctgr"]
+)
+def test_a_damaged_file_gives_a_sound_graph_or_a_clear_error(tmp_path, name):
+    sparse = {name: rows[[0, len(rows) // 2, -1]] for name, rows in fork_lines().items()}
+    graph = VesselGraph.from_branches(sparse.items())
+    written(tmp_path / "tree.swc", swc_text(graph))
+    write_graph(graph, tmp_path / "graph.json")
+    written(tmp_path / "all.mrk.json", json.dumps({"markups": [curve(rows) for rows in sparse.values()]}))
+    write_simvascular(tmp_path)
+    text, rng, read = (tmp_path / name).read_text(), np.random.default_rng(0), 0
+    for _ in range(40):
+        with suppress(InputError):
+            found = prepare(read_vessels(written(tmp_path / name, damaged(text, rng)), warn=lambda _: None))[0]
+            assert found.radii.min() > 0
+            assert found.edge_lengths.min() > 0
+            assert all(found.branch_names)
+            read += 1
+    assert read
