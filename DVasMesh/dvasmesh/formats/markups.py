@@ -7,6 +7,7 @@ import numpy as np
 from dvasmesh.arrays import Floats
 from dvasmesh.errors import InputError
 from dvasmesh.graph import polyline
+from dvasmesh.graph.repair import checked_points
 
 _MILLIMETRES_PER_UNIT = {"mm": 1.0, "cm": 10.0, "um": 0.001}
 _UNPLACED = ("undefined", "preview", "missing")
@@ -45,9 +46,8 @@ def _rows(curve: dict[str, Any]) -> Floats:
     rows = np.array([[*points[index]["position"], radii[index]] for index in placed], float).reshape(len(placed), 4)
     if len(rows) < 2:
         raise InputError("the curve has fewer than two placed points")
-    if not np.isfinite(rows[:, :3]).all():
-        raise InputError("a position is not a number")
     units = curve.get("coordinateUnits", "mm")
     rows *= _MILLIMETRES_PER_UNIT[units if isinstance(units, str) else units[0]]
     rows[:, :2] *= {"LPS": 1, "RAS": -1}[curve.get("coordinateSystem", "LPS")]
+    checked_points(rows[:, :3])
     return polyline.spline_through(np.r_[rows, rows[:1]] if curve["type"] == "ClosedCurve" else rows)

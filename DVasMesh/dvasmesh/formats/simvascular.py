@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from dvasmesh.arrays import Floats
 from dvasmesh.errors import InputError, about
 from dvasmesh.graph import polyline
+from dvasmesh.graph.repair import checked_points
 
 
 def read_vessel_lines(files: Sequence[Path], warn: Callable[[str], None]) -> list[tuple[str, Floats]]:
@@ -66,9 +67,9 @@ def _root(file: Path, tag: str) -> ET.Element:
 def _positions(parent: ET.Element, pattern: str) -> Floats:
     try:
         rows = [[float(point.get(axis, "0").replace(",", ".")) for axis in "xyz"] for point in parent.iterfind(pattern)]
-        return np.asarray_chkfinite(rows, float).reshape(-1, 3)
     except ValueError as error:
         raise InputError(f"a coordinate is not a number ({error})") from error
+    return checked_points(np.array(rows).reshape(-1, 3))
 
 
 def _course(file: Path) -> Floats | None:

@@ -22,14 +22,19 @@ _SAME_POINT = 1e-3  # in radii, between neighbours
 _MOST_PLACES = 5
 
 
+def checked_points(points: Floats) -> Floats:
+    if not (np.abs(points) < MAX_COORDINATE).all():
+        raise InputError(f"a coordinate is not a number or is past the limit of {MAX_COORDINATE:,.0f} mm")
+    return points
+
+
 def check_graph(graph: VesselGraph) -> None:
     """Refuse a graph that no repair can save."""
     if len(graph.points) > MAX_VERTICES:
         raise InputError(f"{len(graph.points):,} points are past the limit of {MAX_VERTICES:,}")
     if not len(graph.edges):
         raise InputError("there is no centerline: no two points are joined")
-    if not (np.abs(graph.points) < MAX_COORDINATE).all():
-        raise InputError(f"a coordinate is not a number or is past the limit of {MAX_COORDINATE:,.0f} mm")
+    checked_points(graph.points)
     for name in graph.branch_names:
         if re.search("[\\x00\\ud800-\\udfff]", name):
             raise InputError(f"the branch name {name!r} is not valid text")
