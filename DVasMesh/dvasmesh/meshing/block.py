@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dvasmesh.arrays import Floats
+from dvasmesh.meshing.crossings import uncross
 from dvasmesh.meshing.curve import Frames
 from dvasmesh.meshing.fairing import SAMPLES_PER_RADIUS
 from dvasmesh.meshing.network import Network
@@ -33,6 +34,7 @@ class Block:
         quality: the least scaled Jacobian.
         wall_error: how far the wall is from the input's on average, in radii.
         worst_place: where it is farthest.
+        crossings: (n, 3) points at which the wall passes through itself.
     """
 
     stacks: list[Floats]
@@ -40,6 +42,7 @@ class Block:
     quality: float
     wall_error: float
     worst_place: Floats
+    crossings: Floats
 
 
 def wall_of(network: Network, plan: BlockPlan) -> Wall:
@@ -51,8 +54,8 @@ def wall_of(network: Network, plan: BlockPlan) -> Wall:
             port = float(curve.distances_at(strand.port))
             pieces.append((curve, port + curve.radius_at(port) / 2))
     pieces += [(network.curves[link], network.curves[link].length) for link in plan.links]
-    longest = max(reach / curve.radius_at(reach) for curve, reach in pieces)
-    samples = int(np.clip(1.5 * SAMPLES_PER_RADIUS * longest, 8, 48))
+    longest = max(reach / curve.radii[curve.distances <= reach].min() for curve, reach in pieces)
+    samples = int(np.clip(1.5 * SAMPLES_PER_RADIUS * longest, 8, 64))
     return Wall(np.array([np.column_stack(curve.at(np.linspace(0, reach, samples))[:2]) for curve, reach in pieces]))
 
 
@@ -77,6 +80,8 @@ def place_block(plan: BlockPlan, scaffold: Scaffold, wall: Wall, around: int) ->
     if is_valid and quality < ENOUGH_QUALITY:
         plain = refine(plan, coarse, ports, None, around)
         quality, fine = max((quality, fine), (polish(plain, wall), plain), key=lambda pair: pair[0])
+    crossings = uncross(fine, min(quality, ENOUGH_QUALITY)) if is_valid else np.empty((0, 3))
     errors = fine.wall_errors(wall)
     stacks = [fine.points[numbers] for numbers in fine.numbers]
-    return Block(stacks, ports, quality, float(errors.mean()), fine.points[fine.wall_nodes[errors.argmax()]])
+    worst_place = fine.points[fine.wall_nodes[errors.argmax()]]
+    return Block(stacks, ports, quality, float(errors.mean()), worst_place, crossings)

@@ -1,4 +1,4 @@
-"""Smoothing a segment just enough that sections swept along it cannot cross. Radii are never averaged."""
+"""Smoothing a segment just enough that sections swept along it cannot cross. Throats keep their radius."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _TIGHTEST_BEND = 0.85  # curvature times radius
 _BASE_STIFFNESS = 3.0  # smooths over a third of a radius
 _CAP_STIFFNESS = 40.0  # a cap faces the way that its last diameter of vessel runs
 _BEND_STIFFNESS = 10.0
-_PASSES, _OPENING_PASSES = 70, (0, 1, 2, 4, 6, 8, 10, 12)
+_PASSES, _OPENING_PASSES = 70, 30
 _OPENING_GAPS = (8, 4, 8, 2, 4, 1, 2, 1, 1)  # samples
 _OPENED_SHARE = 0.75  # of the tightest bend; the rest is left for drifting back
 _DRIFT = 2.0  # radii
@@ -31,7 +31,7 @@ def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False
         at_junction: whether its first and last vertex are junctions.
         closed: whether it is a ring without any junction.
     """
-    rows = _sample(line)
+    rows = _respaced(np.column_stack([line, np.arange(len(line))]))
     distances, last_mark = np.interp(rows[:, 4], np.arange(len(line)), arc_lengths(line)), len(line) - 1
     rows[:, 3] = eroded(rows[:, 3], distances, _STEEPEST_TAPER)
     if closed:  # three laps, of which the middle one is kept
@@ -43,6 +43,7 @@ def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False
             rows[inside, 3] = eroded(rows[inside, 3], distances[inside], GENTLE_TAPER)
         elif not closed:
             stiffness[near] = _CAP_STIFFNESS
+            _widen_cap(rows[:: end or 1, 3], np.abs(distances - distances[end])[:: end or 1])
     rows[:, :3] = _relaxed(rows[:, :3], stiffness)
     rows = _without_tight_bends(rows)
     tangents = _tangents(rows[:, :3])
@@ -56,46 +57,58 @@ def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False
     return curve
 
 
+def _widen_cap(radii: Floats, distances: Floats) -> None:
+    """Undo a sudden fall of the radius at a free end, where an inscribed sphere is squeezed by the cap itself."""
+    last = np.flatnonzero(distances <= 0.6 * radii[:4].max())[:4]
+    if len(last) > 1 and radii[last[1]] - radii[0] > 2 * GENTLE_TAPER * distances[last[1]]:
+        radii[last] = -eroded(-radii[last], distances[last], GENTLE_TAPER)
+
+
 def _rows_at(line: Floats, marks: Floats) -> Floats:
     return np.stack([np.interp(marks, np.arange(len(line)), column) for column in line.T], axis=1)
 
 
-def _sample(line: Floats) -> Floats:
+def _respaced(rows: Floats) -> Floats:
     """Return rows (x, y, z, radius, mark) spaced by the local radius. The sample nearest a throat takes its radius."""
-    numbers = np.arange(len(line))
-    dense = np.linspace(0, len(line) - 1, 8 * len(line) - 7)
-    along = np.interp(dense, numbers, arc_lengths(line))
-    in_radii = integral(1 / eroded(np.interp(dense, numbers, line[:, 3]), along, 2 * GENTLE_TAPER), along)
+    numbers, radii = np.arange(len(rows)), rows[:, 3]
+    along = arc_lengths(rows)
+    pieces = np.ceil(np.diff(along) / np.minimum(radii[1:], radii[:-1]) * SAMPLES_PER_RADIUS - 0.01).clip(1, 64)
+    dense = np.interp(np.arange(pieces.sum() + 1), np.r_[0, np.cumsum(pieces)], numbers)
+    along = np.interp(dense, numbers, along)
+    in_radii = integral(1 / eroded(np.interp(dense, numbers, radii), along, 2 * GENTLE_TAPER), along)
     count = max(round(in_radii[-1] * SAMPLES_PER_RADIUS + 0.01), 2)
-    marks = np.interp(np.linspace(0, in_radii[-1], count + 1), in_radii, dense)
-    marks[0] = 0
-    rows = np.column_stack([_rows_at(line, marks), marks])
-    radii = line[:, 3]
+    places = np.interp(np.linspace(0, in_radii[-1], count + 1), in_radii, dense)
+    places[0] = 0
+    spaced = _rows_at(rows, places)
     throats = np.flatnonzero((radii <= np.r_[radii[0], radii[:-1]]) & (radii <= np.r_[radii[1:], radii[-1]]))
-    nearest = np.interp(throats, marks, np.arange(count + 1)).round().astype(int)
-    np.minimum.at(rows[:, 3], nearest, radii[throats])
-    return rows
+    np.minimum.at(spaced[:, 3], np.interp(throats, places, np.arange(count + 1)).round().astype(int), radii[throats])
+    return spaced
 
 
 def _without_tight_bends(rows: Floats) -> Floats:
-    """Relax the line round each bend that is too tight, again and again, and leave the rest of it alone."""
+    """Open and relax the line round each bend that is too tight, again and again, and leave the rest of it alone."""
     for attempt in range(_PASSES):
-        points, radii, distances = rows[:, :3], rows[:, 3], arc_lengths(rows)
-        if attempt:
-            radii[:] = eroded(radii, distances, _STEEPEST_TAPER)
+        distances = arc_lengths(rows)
+        steps = np.diff(distances) * SAMPLES_PER_RADIUS / rows[1:, 3]
+        if attempt and steps.min() < 0.4:
+            rows = _respaced(rows)
+            distances = arc_lengths(rows)
+        points, radii = rows[:, :3], rows[:, 3]
+        radii[:] = eroded(radii, distances, _STEEPEST_TAPER)
         # The inner wall of a bend advances slowly, so a taper there tilts it much more.
         taper = np.abs(np.gradient(radii)) / np.gradient(distances).clip(1e-9)
         limit = np.minimum(_TIGHTEST_BEND, 1 - 0.45 * taper.clip(max=_STEEPEST_TAPER))
         tight = bends_of(points, _tangents(points), radii) > limit
         if not tight.any():
             break
-        if attempt in _OPENING_PASSES:
+        if attempt < 2 or (attempt % 2 and attempt < _OPENING_PASSES):
             rows[:, :3] = _opened(points, radii, _OPENED_SHARE * limit)
             continue
         away = eroded(np.where(tight, 0.0, len(rows)), np.arange(float(len(rows))), 1.0)
-        strength = 1.25 ** min(max(attempt - _OPENING_PASSES[-1], 0), 24)
-        rows[:, :3] = _relaxed(points, _BEND_STIFFNESS * strength * np.maximum(1 - away / (7 * strength**0.2), 0) ** 3)
-        rows = _thinned(rows)
+        if attempt > 4:
+            radii[away < 6] = eroded(radii[away < 6], distances[away < 6], 2 * GENTLE_TAPER)
+        strength = 1.2 ** max(attempt - _OPENING_PASSES, 0)
+        rows[:, :3] = _relaxed(points, _BEND_STIFFNESS * strength * np.maximum(1 - away / (7 * strength**0.25), 0) ** 3)
     return rows
 
 
@@ -150,20 +163,6 @@ def _opened(points: Floats, radii: Floats, limit: Floats) -> Floats:
     moves = solveh_banded(bands, -np.diff(pulls, axis=0, prepend=0, append=0), lower=True, check_finite=False)
     moves[[0, -1]] = 0
     return points + moves
-
-
-def _thinned(rows: Floats) -> Floats:
-    """Drop samples that have bunched up. A neighbour inherits a dropped one's radius if that is smaller."""
-    while len(rows) > 4:
-        room = np.r_[np.inf, norm(rows[2:, :3] - rows[:-2, :3]) / rows[1:-1, 3], np.inf]
-        here = room[1:-1]
-        dropped = 1 + np.flatnonzero((here < 0.9 / SAMPLES_PER_RADIUS) & (here < room[:-2]) & (here <= room[2:]))
-        if not len(dropped):
-            break
-        heirs = dropped + np.where(rows[dropped + 1, 3] < rows[dropped - 1, 3], 1, -1)
-        rows[heirs, 3] = np.minimum(rows[heirs, 3], rows[dropped, 3])
-        rows = np.delete(rows, dropped, axis=0)
-    return rows
 
 
 def _tangents(points: Floats) -> Floats:

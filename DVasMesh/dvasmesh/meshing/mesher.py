@@ -6,23 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dvasmesh.arrays import Floats, Indices
 from dvasmesh.errors import InputError
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.assembly import build_cells, build_points, number_nodes
-from dvasmesh.meshing.faces import as_point, build_faces
-from dvasmesh.meshing.hex_mesh import HexMesh, Place
+from dvasmesh.meshing.faces import build_faces
+from dvasmesh.meshing.hex_mesh import HexMesh
 from dvasmesh.meshing.limits import check_graph, check_size
+from dvasmesh.meshing.notes import as_place, departures, invalid_notes
 from dvasmesh.meshing.options import MeshOptions
 from dvasmesh.meshing.placement import Placement
-from dvasmesh.meshing.plan import Note
 from dvasmesh.meshing.planning import plan_and_place
 from dvasmesh.meshing.quality import scaled_jacobians
-from dvasmesh.meshing.vectors import norm
-
-_WALL_ERROR = 0.1  # mean, in radii; a junction that is further off is reported
-_MOST_INVALID_PLACES = 50
-_PLACE_SIZE = 3.0  # mm
 
 
 def mesh_graph(graph: VesselGraph, options: MeshOptions | None = None) -> HexMesh:
@@ -79,41 +73,8 @@ def _build(graph: VesselGraph, placement: Placement, earlier: HexMesh | None) ->
         moved = np.flatnonzero((points != earlier.points).any(axis=1)[cells].any(axis=1))
         quality[moved] = scaled_jacobians(points, cells[moved])
     quads, quad_faces, faces = build_faces(placement, numbering, points)
-    notes = [*plan.notes, *placement.overlaps, *_wall_notes(placement)]
-    warnings = tuple(_place(placement, note) for note in notes)
-    invalid = tuple(_place(placement, note) for note in _invalid_notes(placement, points, cells, quality))
+    notes = [*plan.notes, *placement.overlaps, *departures(placement)]
+    warnings = tuple(as_place(placement, note) for note in notes)
+    invalid = tuple(as_place(placement, note) for note in invalid_notes(placement, points, cells, quality))
     meshed = graph.with_edges(np.sort(plan.pose.edges[plan.kept]))
     return HexMesh(points, cells, quality, quads, quad_faces, faces, meshed, warnings, invalid, placement)
-
-
-def _wall_notes(placement: Placement) -> list[Note]:
-    return [
-        Note(
-            "changed",
-            f"the wall of a crowded junction is off by {block.wall_error:.0%} of the radius on average",
-            placement.network.branch_near(block.worst_place),
-            block.worst_place,
-        )
-        for block in placement.blocks
-        if block.wall_error > _WALL_ERROR
-    ]
-
-
-def _invalid_notes(placement: Placement, points: Floats, cells: Indices, quality: Floats) -> list[Note]:
-    """Return one note for each group of failed cells, the worst first."""
-    failed = np.flatnonzero(quality <= 0)
-    pose = placement.plan.pose
-    spots = (np.nan_to_num(points[cells[failed[np.argsort(quality[failed])], 0]]) - pose.origin) @ pose.axes.T
-    notes: list[Note] = []
-    while len(spots) and len(notes) < _MOST_INVALID_PLACES:
-        near = norm(spots - spots[0]) <= _PLACE_SIZE
-        text = f"{near.sum()} inverted cell{'s' * int(near.sum() > 1)} could not be avoided"
-        notes.append(Note("invalid", text, placement.network.branch_near(spots[0]), spots[0]))
-        spots = spots[~near]
-    return notes
-
-
-def _place(placement: Placement, note: Note) -> Place:
-    x, y, z = position = as_point(placement.plan.pose.restore(note.position))
-    where = f"{note.branch} at" if note.branch else "At"
-    return Place(note.kind, f"{where} ({x:.1f}, {y:.1f}, {z:.1f}): {note.text}", note.branch, position)

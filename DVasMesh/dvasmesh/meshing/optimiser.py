@@ -40,7 +40,7 @@ class Energy(NamedTuple):
 
     Attributes:
         softness: e in the stand-in for D; near zero once no cell is inverted.
-        sharpness: the power of the squared inverse scaled Jacobian. Higher attends more to the worst cells; 0 untangles.
+        sharpness: the power of the squared inverse scaled Jacobian. Higher favours the worst cells; 0 untangles.
         size: the weight of the size term.
     """
 

@@ -26,9 +26,11 @@ from dvasmesh.meshing.wall import Wall
 
 _PROBE_SAMPLES = 24
 _RAYS, _RAY_STEPS = np.linspace(0, np.pi, 7), 14
+_ROUND_BELOW = 0.35  # the girth under which a fold shapes the first layer alone
 # In radii:
 _BEHIND_CROTCH = 1.2  # from where two branches part back to the spine
 _FORK_GAP = 0.6  # the least distance between two spines
+_DETOUR = 2.5  # of a thin arm
 _FIRST_LAYER, _THICKEST_LAYER = 0.45, 0.8
 _LAYER_GROWTH = 0.35
 
@@ -171,6 +173,9 @@ class Scaffold:
         )
         if options.around >= 32:  # the wall turns fastest beside a sheet
             needed[[0, -1] if strand.end else 0] *= 1.7
+        # A block's sections lie askew, so it takes more of them than a tube does to hit a throat.
+        throats = curve.throats[curve.radii[curve.throats] < 0.7 * radii.max()]
+        needed[(np.abs(bounds[1:, None] - curve.distances[throats]) < 2 * np.diff(bounds)[:, None]).any(axis=1)] *= 3
         splits = np.maximum(needed.round().astype(int), 1)
         turns = quarter_turns(self._frames(strand, np.array([0.0, 1.0]))[1])
         return replace(strand, turns=turns, stations=tuple(stations.tolist()), splits=tuple(splits.tolist()))
@@ -193,13 +198,16 @@ class Scaffold:
         ends = [(strand.start, 0, 1 - stations, slice(None)), (strand.end, -1, stations, section.facing(strand.turns))]
         for joint, index, share, order in ends:
             if joint is not None:
-                fold = folded[joint.fork][joint.arm]
-                # A thin arm leaves through the middle of its wedge, which parts it from an arm that runs beside it.
+                fold, girth = folded[joint.fork][joint.arm], self._girths[joint.fork]
                 centre, (one, other) = fold[section.core_size // 2], fold[section.wall[[section.side, -section.side]]]
-                middle = unit(cross(unit(one - centre) - unit(other - centre), self._spines[joint.fork]))
-                detour = np.outer(share < 1, middle) * (1 - self._girths[joint.fork]) * frames.radii[index]
-                misfit = (fold[order] - stack[index] + detour[:, None]) @ axes[index].T
-                misfits += share[:, None, None] * misfit
+                offset = centre - frames.centres[index]
+                # A thin arm is round from its first layer on. It leaves through the middle of its wedge, which parts
+                # it from an arm that runs beside it.
+                middle = unit(cross(unit(other - centre) - unit(one - centre), self._spines[joint.fork]))
+                detours = np.outer(share < 1, middle) * _DETOUR * (1 - girth) * frames.radii[index]
+                lasting = np.where(share < 1, min((girth / _ROUND_BELOW) ** 2, 1), 1)
+                misfit = np.multiply.outer(lasting, fold[order] - stack[index] - offset) + offset + detours[:, None]
+                misfits += share[:, None, None] * misfit @ axes[index].T
         return stack + misfits @ axes  # each misfit fades along the strand, and turns with it
 
     def port(self, strand: Strand) -> Frames:
