@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +18,7 @@ from dvasmesh.imaging.volume import Volume
 from dvasmesh.meshing.mesher import mesh_graph
 from dvasmesh.meshing.options import MeshOptions
 from dvasmesh.output.result import Result
+from dvasmesh.stages import Stages
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -102,19 +101,10 @@ def mesh(
 
 
 @dataclass
-class _Run:
+class _Run(Stages):
     """Collects what the stages of one call have to report."""
 
-    progress: Callable[[str], None]
     warnings: list[str] = field(default_factory=list)
-    timings: dict[str, float] = field(default_factory=dict)
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        self.progress(name)
-        start = time.perf_counter()
-        yield
-        self.timings[name] = self.timings.get(name, 0.0) + time.perf_counter() - start
 
     def mesh(self, graph: VesselGraph, inlets: Sequence[Sequence[float]], options: MeshOptions | None) -> Result:
         with self.stage("repairing"):

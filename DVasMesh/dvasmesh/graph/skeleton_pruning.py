@@ -102,6 +102,9 @@ def _with_ostia_freed(graph: VesselGraph, voxel: float, warn: Callable[[str], No
     for number in np.flatnonzero((widest_end < 0.55 * widest) & (widest > 3 * voxel)):
         own = np.flatnonzero(piece == number)
         part = graph.with_edges(own)
+        # An aneurysm is wide and stubby, and narrows at both ends. A tree's trunk is long and tapers away.
+        if part.edge_lengths[part.radii[part.edges].min(axis=1) > 0.45 * widest[number]].sum() < 14 * widest[number]:
+            continue
         for vertex in np.argsort(-part.radii)[: min(np.count_nonzero(part.radii > 0.75 * widest[number]), 100)]:
             if (trunk := _ending_at(part, int(vertex))) is not None:
                 kept[own] = trunk

@@ -75,6 +75,15 @@ def test_a_stenosis_and_an_aneurysm_neither_vanish_nor_cut_the_vessel():
     assert (tight.radii.min(), wide.radii.max()) == pytest.approx((0.8, 4.6), abs=0.2)
 
 
+@pytest.mark.parametrize("length", [90, 150, 200])
+def test_a_long_aneurysm_is_not_taken_for_an_ostium(length):
+    rows = line((0, 0, 0), (10, 6, length + 60), 8.0, step=2)
+    rows[:, 3] = np.interp(rows[:, 2], [25, 45, length + 15, length + 35], [8, 24, 24, 8])
+    graph = graph_from_mask(mask_of(rows, spacing=(2, 2, 2)))
+    assert topology(graph) == (1, 2, 0)
+    assert graph.edge_lengths.sum() > length + 55
+
+
 def test_a_twig_on_the_rim_does_not_hide_the_ostium():
     told = []
     mask = mask_of(line((0, 0, 0), (0, 0, 70), 2.5, 0.8), line((0, 0, 0), (15, 3, 0), 0.6))
