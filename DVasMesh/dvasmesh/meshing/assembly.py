@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvasmesh.arrays import Floats, Indices
+from dvasmesh.meshing.curve import Frames
 from dvasmesh.meshing.placement import Placement, sweep_between
 from dvasmesh.meshing.plan import Lead, Plan, TubePlan
 from dvasmesh.meshing.section import section_for
@@ -19,7 +20,7 @@ class Numbering(NamedTuple):
 
     blocks: list[list[Indices]]
     tubes: list[Indices]
-    count: int
+    node_count: int
 
     @property
     def stacks(self) -> list[Indices]:
@@ -28,7 +29,8 @@ class Numbering(NamedTuple):
 
 def number_nodes(plan: Plan) -> Numbering:
     section, count = section_for(plan.options), 0
-    blocks, tubes = [], []
+    blocks: list[list[Indices]] = []
+    tubes: list[Indices] = []
     for block in plan.blocks:
         stacks, size = block.number_nodes(section)
         blocks.append([stack + np.int32(count) for stack in stacks])
@@ -67,15 +69,15 @@ def build_cells(plan: Plan, numbering: Numbering) -> Indices:
 def build_points(placement: Placement, numbering: Numbering) -> Floats:
     """Return the nodes in patient space."""
     plan = placement.plan
-    section, points = section_for(plan.options), np.empty((numbering.count, 3))
+    section, points = section_for(plan.options), np.empty((numbering.node_count, 3))
     for block, stacks in zip(placement.blocks, numbering.blocks, strict=True):
         for outline, stack in zip(block.stacks, stacks, strict=True):
             points[stack] = section.cut_rings(plan.pose.restore(outline))
     for tube, stack in zip(plan.tubes, numbering.tubes, strict=True):
         own = _own_sections(tube)
         if len(stack[own]):
-            centres, radii, tangents, across = frames = sweep_between(placement.network, placement.blocks, tube)[0]
-            frames = frames._make([plan.pose.restore(centres), radii, *np.array([tangents, across]) @ plan.pose.axes])
+            centres, radii, tangents, across = sweep_between(placement.network, placement.blocks, tube)[0]
+            frames = Frames(plan.pose.restore(centres), radii, tangents @ plan.pose.axes, across @ plan.pose.axes)
             points[stack[own][0, 0] : stack[own][-1, -1] + 1] = frames.sections(section.nodes)[own].reshape(-1, 3)
     return points
 

@@ -82,6 +82,6 @@ def place_block(plan: BlockPlan, scaffold: Scaffold, wall: Wall, around: int) ->
         quality, fine = max((quality, fine), (polish(plain, wall), plain), key=lambda pair: pair[0])
     crossings = uncross(fine, min(quality, ENOUGH_QUALITY)) if is_valid else np.empty((0, 3))
     errors = fine.wall_errors(wall)
-    stacks = [fine.points[numbers] for numbers in fine.numbers]
+    stacks: list[Floats] = [fine.points[numbers] for numbers in fine.numbers]
     worst_place = fine.points[fine.wall_nodes[errors.argmax()]]
     return Block(stacks, ports, quality, float(errors.mean()), worst_place, crossings)

@@ -57,4 +57,6 @@ def _pierces(corners: Floats, targets: Floats, normals: Floats) -> Mask:
     shares = heights / np.where(straddles, heights - next_heights, np.inf)
     hits = corners + shares[..., None] * (np.roll(corners, -1, axis=1) - corners)
     inward = cross(normals[:, None], np.roll(targets, -1, axis=1) - targets)
-    return (straddles & (dot(hits[:, :, None] - targets[:, None], inward[:, None]) > 0).all(axis=2)).any(axis=1)
+    return np.asarray(
+        (straddles & (dot(hits[:, :, None] - targets[:, None], inward[:, None]) > 0).all(axis=2)).any(axis=1)
+    )

@@ -14,6 +14,9 @@ from dvasmesh.meshing.vectors import cross, dot, norm, signed_angle
 
 GENTLE_TAPER = 0.25
 
+_WIDEST_IN_BENDS = 0.7  # a wider spacing than this saves sections only where the vessel is straight and even
+_LAYER_GROWTH = 0.35  # per unit length
+
 
 class Frames(NamedTuple):
     """Circular sections: centres, radii, unit tangents, and the unit vectors u across them."""
@@ -53,6 +56,11 @@ class Curve:
     tangents: Floats
     marks: Floats
     given: Floats
+
+    @classmethod
+    def straight(cls, start: Floats, end: Floats, radius: float) -> Curve:
+        rows = np.array([[*start, radius], [*end, radius]])
+        return cls(rows[:, :3], rows[:, 3], np.tile(unit(end - start), (2, 1)), np.arange(2.0), rows)
 
     @cached_property
     def distances(self) -> Floats:
@@ -113,9 +121,9 @@ class Curve:
     def section_counts(self, spacing: float) -> Floats:
         """Return (n,) how many sections the curve needs up to each sample: more in bends and where it tapers."""
         taper = np.abs(np.gradient(self.radii) / np.gradient(self.distances).clip(1e-9))
-        need = np.maximum(1, np.maximum(2 * self.bends, 3 * taper))
-        need = np.convolve(np.pad(need, 2, mode="edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
-        return integral(need / (min(spacing, 1.0) * self.radii) / np.maximum(1, spacing / need), self.distances)
+        need = np.maximum(2 * self.bends, 3 * taper).clip(1e-9)
+        layers = self.radii * np.minimum(spacing, min(spacing, _WIDEST_IN_BENDS) / need)
+        return integral(1 / eroded(layers, self.distances, _LAYER_GROWTH), self.distances)
 
     def narrowed(self, radii: Floats) -> Curve:
         """Return the curve with radii no greater than the given ones, eased on both sides."""

@@ -31,7 +31,10 @@ def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False
         at_junction: whether its first and last vertex are junctions.
         closed: whether it is a ring without any junction.
     """
-    rows = _respaced(np.column_stack([line, np.arange(len(line))]))
+    rows = np.column_stack([line, np.arange(len(line))])
+    if closed:  # a ring cannot be opened wider than its own length allows
+        rows[:, 3] = np.minimum(rows[:, 3], arc_lengths(line)[-1] / (2 * np.pi) * _OPENED_SHARE * _TIGHTEST_BEND)
+    rows = _respaced(rows)
     distances, last_mark = np.interp(rows[:, 4], np.arange(len(line)), arc_lengths(line)), len(line) - 1
     rows[:, 3] = eroded(rows[:, 3], distances, _STEEPEST_TAPER)
     if closed:  # three laps, of which the middle one is kept

@@ -28,7 +28,8 @@ class Outline:
         self.section = section = outline_section(around)
         self.numbers, count = plan.number_nodes(section, coarse=coarse)
         self.cells = np.vstack([section.hexahedra(numbers) for numbers in self.numbers])
-        self.points, self.free = np.empty((count, 3)), np.ones(count, bool)
+        self.points: Floats = np.empty((count, 3))
+        self.free = np.ones(count, bool)
         self._owners, self._privacy, self.rims = np.zeros(count, int), np.zeros(count), np.full(count, -1)
         owner = 0
         for strand, numbers, stack in zip(plan.strands, self.numbers, stacks, strict=True):

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dvasmesh.arrays import Floats, Indices
-from dvasmesh.graph.polyline import normals
+from dvasmesh.graph.polyline import normals, unit
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.vectors import cross, norm
 
 _GRID = 2.0**-24  # mm; rounding to it removes the noise of a rotation, which the optimiser would amplify
+_MOST_TIES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +32,18 @@ class Pose:
             landmarks = np.arange(len(graph.points))
         weights = graph.radii[landmarks] * (1 + np.isin(landmarks, graph.inlets))
         origin = np.average(graph.points[landmarks], axis=0, weights=weights)
-        axes: list[Floats] = []
-        for _ in range(2):
-            for candidates in (landmarks, np.arange(len(graph.points))):
-                offsets = graph.points[candidates] - origin
-                for axis in axes:
-                    offsets -= np.outer(offsets @ axis, axis)
-                farthest = offsets[np.argmax(norm(offsets) * graph.radii[candidates] ** 0.1)]
-                if norm(farthest) > 1e-3 * graph.radii.min():
-                    axes.append(farthest / norm(farthest))
-                    break
-            else:
-                axes.append(normals(axes[0])[0] if axes else np.eye(3)[0])
-        frame = np.array([*axes, cross(*axes)])
-        vertices = np.lexsort((graph.radii, *_on_grid((graph.points - origin) @ frame.T).T))
+        offsets = graph.points - origin
+        frames = [
+            np.array([first, second, cross(first, second)])
+            for first in _farthest(offsets, graph.radii, landmarks, np.eye(3)[0])
+            for second in _farthest(
+                offsets - np.outer(offsets @ first, first), graph.radii, landmarks, normals(first)[0]
+            )
+        ]
+        # Any measure without a symmetry of its own settles a tie in the same way every time.
+        wave = np.array([1, 2**0.5, 3**0.5]) / norm(offsets).max()
+        frame = max(frames, key=lambda frame: graph.radii @ np.cos(offsets @ (wave @ frame) + 1))
+        vertices = np.lexsort((graph.radii, *_on_grid(offsets @ frame.T).T))
         pairs = np.sort(np.argsort(vertices)[graph.edges], axis=1)
         return cls(origin, frame, vertices, np.lexsort(pairs.T))
 
@@ -66,6 +65,16 @@ class Pose:
         restored = points @ self.axes
         restored += self.origin
         return restored
+
+
+def _farthest(offsets: Floats, radii: Floats, landmarks: Indices, otherwise: Floats) -> Floats:
+    """Return the directions of the farthest landmarks, or of the farthest vertices if no landmark is off centre."""
+    for chosen in (landmarks, slice(None)):
+        reach = norm(offsets[chosen])
+        if reach.max() > 1e-3 * radii.max():
+            scores = reach * radii[chosen] ** 0.1
+            return unit(offsets[chosen][scores >= scores.max() * (1 - 1e-6)][:_MOST_TIES])
+    return otherwise[None]
 
 
 def _on_grid(values: Floats) -> Floats:

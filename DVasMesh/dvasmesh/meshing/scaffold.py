@@ -1,34 +1,26 @@
-"""A block's first shape, from which the optimiser starts.
-
-A fork is three half-discs (sheets) on one spine; any two of them make the folded first section of an arm
-(Ghaffari et al. 2017, Decroocq et al. 2023).
-"""
+"""A block's first shape, from which the optimiser starts."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from dvasmesh.arrays import Floats
-from dvasmesh.graph.polyline import normals, unit
-from dvasmesh.meshing.clusters import first_crossing
+from dvasmesh.graph.polyline import unit
 from dvasmesh.meshing.curve import Curve, Frames
+from dvasmesh.meshing.fork import ROUND_BELOW, centre_and_partings, folded_sections, spine_of
 from dvasmesh.meshing.network import Network
 from dvasmesh.meshing.options import MeshOptions
 from dvasmesh.meshing.plan import BlockPlan, Joint, Strand
 from dvasmesh.meshing.section import Section
 from dvasmesh.meshing.tube import quarter_turns, twist
-from dvasmesh.meshing.vectors import cross, disc_gaps, dot, norm, signed_angle
-from dvasmesh.meshing.wall import Wall
+from dvasmesh.meshing.vectors import cross, dot, norm, signed_angle
 
 _PROBE_SAMPLES = 24
-_RAYS, _RAY_STEPS = np.linspace(0, np.pi, 7), 14
-_ROUND_BELOW = 0.35  # the girth under which a fold shapes the first layer alone
+_THIN_TAPER = 0.15
 # In radii:
-_BEHIND_CROTCH = 1.2  # from where two branches part back to the spine
 _FORK_GAP = 0.6  # the least distance between two spines
 _DETOUR = 2.5  # of a thin arm
 _FIRST_LAYER, _THICKEST_LAYER = 0.45, 0.8
@@ -57,15 +49,15 @@ class Scaffold:
         forks = range(plan.fork_count)
         self._probes = [[self._probe(Joint(fork, arm)) for arm in range(3)] for fork in forks]
         origins = np.array([np.mean([probe.centres[0] for probe in probes], axis=0) for probes in self._probes])
-        centres, partings = zip(*map(_centre_and_partings, self._probes, origins), strict=True)
+        centres, partings = zip(*map(centre_and_partings, self._probes, origins), strict=True)
         self._centres = origins + np.array(plan.advances)[:, None] * (np.array(centres) - origins)
         self._keep_in_order(plan, origins)
         self._spans = {joint: self._span(strand) for joint, strand in self._strands.items()}
+        self._straighten_short_links(plan)
         self._directions = np.array(
             [[self._direction(Joint(fork, arm), partings[fork][arm]) for arm in range(3)] for fork in forks]
         )
-        spines = cross(*np.moveaxis(self._directions[:, 1:] - self._directions[:, :1], 1, 0))
-        self._spines = unit(spines + 1e-6 * normals(self._directions[:, 0])[0])
+        self._spines = [spine_of(directions) for directions in self._directions]
 
     def _heading(self, joint: Joint) -> _Heading:
         strand = self._strands[joint]
@@ -90,12 +82,11 @@ class Scaffold:
         assert strand.end is not None
         behind, ahead = self._mean_heading(strand.start), self._mean_heading(strand.end)
         radius = min(behind.radius, ahead.radius)
-        direction = ahead.direction - behind.direction + (ahead.start - behind.start) / radius
-        direction = unit(direction + 1e-6 * np.sign(strand.end.fork - strand.start.fork))
-        length = max(dot(ahead.start - behind.start, direction), 0.01 * radius)
+        way = ahead.direction - behind.direction + (ahead.start - behind.start) / radius
+        direction = unit(way + 1e-6 * np.sign(strand.end.fork - strand.start.fork))
+        length = max(float(dot(ahead.start - behind.start, direction)), 0.01 * radius)
         start = (behind.start + ahead.start - length * direction) / 2
-        rows = np.array([[*start, radius], [*(start + length * direction), radius]])
-        return Curve(rows[:, :3], rows[:, 3], np.array([direction, direction]), np.arange(2.0), rows)
+        return Curve.straight(start, start + length * direction, radius)
 
     def _probe(self, joint: Joint) -> Frames:
         strand, curve = self._strands[joint], self._curves[joint]
@@ -111,7 +102,7 @@ class Scaffold:
 
     def _keep_in_order(self, plan: BlockPlan, origins: Floats) -> None:
         """Move forks back that have passed, or nearly reached, the fork at the other end of a strand."""
-        for strand in plan.strands * 2:
+        for strand in plan.strands * 4:
             if strand.end is None:
                 continue
             curve, joints = self._curves[strand.start], (strand.start, strand.end)
@@ -133,6 +124,18 @@ class Scaffold:
         curve, first = self._curves[strand.start], self._depth(strand.start)
         last = curve.length - self._depth(strand.end) if strand.end else float(curve.distances_at(strand.port))
         return min(first, last - _FORK_GAP * curve.radius_at(last) / 2), last
+
+    def _straighten_short_links(self, plan: BlockPlan) -> None:
+        """Run short strands between thin forks from centre to centre, wherever those have been pushed."""
+        for strand in plan.strands:
+            if strand.end is None or min(self._girths[strand.start.fork], self._girths[strand.end.fork]) == 1:
+                continue
+            first, last = self._spans[strand.start]
+            radius = self._curves[strand.start].radius_at((first + last) / 2)
+            if strand.lead is None or last - first < 1.5 * radius:
+                line = Curve.straight(self._centres[strand.start.fork], self._centres[strand.end.fork], radius)
+                self._curves[strand.start], self._curves[strand.end] = line, line.reversed
+                self._spans[strand.start] = self._spans[strand.end] = (0.0, max(line.length, 1e-6))
 
     def _direction(self, joint: Joint, parting: float) -> Floats:
         """Return the way from a fork's centre to where an arm's sections will lie just past its parting."""
@@ -162,7 +165,7 @@ class Scaffold:
         sizes = _THICKEST_LAYER * radii
         for joint, away in ((strand.start, distances - first), (strand.end, last - distances)):
             if joint is not None:
-                smallest = min(probe.radii[-1] for probe in self._probes[joint.fork])
+                smallest = self._smallest(joint.fork)
                 sizes = np.minimum(sizes, _FIRST_LAYER * np.minimum(radii, 1.5 * smallest) + _LAYER_GROWTH * away)
         layers = np.r_[0, np.cumsum(np.diff(distances) * 2 / (sizes[1:] + sizes[:-1]))]
         stations = np.interp(np.linspace(0, layers[-1], max(round(layers[-1]), 2) + 1), layers, np.linspace(0, 1, 33))
@@ -182,15 +185,21 @@ class Scaffold:
 
     def stacks(self, plan: BlockPlan, section: Section) -> list[Floats]:
         """Return each strand's coarse sections: a plain sweep, bent to meet the folded sections at its forks."""
-        folded = [self._folded(fork, section) for fork in range(plan.fork_count)]
+        folded = [
+            folded_sections(*fork, section)
+            for fork in zip(self._probes, self._centres, self._directions, self._girths, strict=True)
+        ]
         return [self._stack(strand, section, folded) for strand in plan.strands]
 
     def _stack(self, strand: Strand, section: Section, folded: list[Floats]) -> Floats:
         stations = np.array(strand.stations)
         frames, angle = self._frames(strand, stations)
-        first = self._girths[strand.start.fork]
-        last = self._girths[strand.end.fork] if strand.end else 1.0
-        girths = np.minimum(first + (1 - first) * stations**2, last + (1 - last) * (1 - stations) ** 2)
+        first = self._arm_girth(strand.start.fork, frames.radii[0])
+        girths = first + (1 - first) * stations**2
+        if strand.end is not None:
+            last = self._arm_girth(strand.end.fork, frames.radii[-1])
+            room = _THIN_TAPER * np.ptp(self._spans[strand.start]) / frames.radii
+            girths = np.minimum(first + room * stations, last + room * (1 - stations)).clip(max=1)
         frames = frames._replace(radii=girths * frames.radii)
         stack = frames.turned(stations * twist(angle, strand.turns)).sections(section.nodes)
         axes = np.stack([frames.across, cross(frames.tangents, frames.across), frames.tangents], axis=1)
@@ -205,52 +214,19 @@ class Scaffold:
                 # it from an arm that runs beside it.
                 middle = unit(cross(unit(other - centre) - unit(one - centre), self._spines[joint.fork]))
                 detours = np.outer(share < 1, middle) * _DETOUR * (1 - girth) * frames.radii[index]
-                lasting = np.where(share < 1, min((girth / _ROUND_BELOW) ** 2, 1), 1)
+                lasting = np.where(share < 1, min((girth / ROUND_BELOW) ** 2, 1), 1)
                 misfit = np.multiply.outer(lasting, fold[order] - stack[index] - offset) + offset + detours[:, None]
                 misfits += share[:, None, None] * misfit @ axes[index].T
         return stack + misfits @ axes  # each misfit fades along the strand, and turns with it
 
+    def _smallest(self, fork: int) -> float:
+        return float(min(probe.radii[-1] for probe in self._probes[fork]))
+
+    def _arm_girth(self, fork: int, radius: float) -> float:
+        """Return the share of its radius that an arm starts with. At a very thin fork all three are equally wide."""
+        girth = self._girths[fork]
+        return girth * min(self._smallest(fork) / radius, 1) if girth < ROUND_BELOW else girth
+
     def port(self, strand: Strand) -> Frames:
         frames = self._frames(strand, np.array([0.0, 1.0]))[0]
         return Frames(*(column[1:] for column in frames))
-
-    def _folded(self, fork: int, section: Section) -> Floats:
-        """Return (3, size, 3) the folded sections, their rims found by rays from the centre to the wall."""
-        centre, spine, probes = self._centres[fork], self._spines[fork], self._probes[fork]
-        flat = unit(self._directions[fork] - np.outer(self._directions[fork] @ spine, spine))
-        halves = signed_angle(flat, np.roll(flat, -1, axis=0), spine) % (2 * np.pi) / 2
-        sheets = np.cos(halves)[:, None] * flat + np.sin(halves)[:, None] * cross(spine, flat)
-        rays = np.cos(_RAYS)[:, None] * spine + np.sin(_RAYS)[:, None] * sheets[:, None]
-        radii = np.array([probe.radii[-1] for probe in probes])
-        widest = np.maximum(radii, [probe.radii[0] for probe in probes])
-        steps = np.geomspace(0.5 * radii.min(), 2.2 * np.maximum(widest, np.roll(widest, -1)), _RAY_STEPS).T
-        wall = Wall(np.array([np.column_stack([probe.centres, probe.radii]) for probe in probes]))
-        samples = centre + rays[:, :, None] * steps[:, None, :, None]
-        outside = wall.query(samples.reshape(-1, 3)).distance.reshape(samples.shape[:3])
-        lengths = np.array([[first_crossing(ray, steps[sheet]) for ray in outside[sheet]] for sheet in range(3)])
-        lengths[:, [0, -1]] = lengths[:, [0, -1]].min(axis=0)
-        a, b = section.nodes.T
-        angles = np.arctan2(np.abs(b), a)
-        offsets = a[:, None] * spine + np.abs(b)[:, None] * sheets[:, None]
-        lengths *= self._girths[fork]
-        halves = centre + offsets * np.array([np.interp(angles, _RAYS, row) for row in lengths])[..., None]
-        return np.where((b < 0)[:, None], halves, np.roll(halves, 1, axis=0))
-
-
-def _centre_and_partings(probes: list[Frames], origin: Floats) -> tuple[Floats, Floats]:
-    """Return a point just behind the crotch of the pair that parts last, and how far along each arm it parts."""
-    steps = np.arange(_PROBE_SAMPLES)
-    candidates, scores, partings = [], [], np.zeros(3)
-    for own, other in permutations(range(3), 2):
-        discs, balls = probes[own], probes[other]
-        gaps = disc_gaps(discs.centres[:, None], discs.tangents[:, None], discs.radii[:, None], *balls[:2]).min(axis=1)
-        # Arms that never part have no crotch to move to.
-        parting = round(first_crossing(gaps, steps)) if gaps.max() > 0 else _PROBE_SAMPLES // 4
-        centre, radius, tangent, _ = (column[parting] for column in discs)
-        toward = balls.centres[-1] - centre
-        crotch = centre + radius * unit(toward - dot(toward, tangent) * tangent) - origin
-        candidates.append(origin + crotch * max(1 - _BEHIND_CROTCH * radius / max(norm(crotch), 1e-9), 0))
-        scores.append(norm(centre - discs.centres[0]) / radius)
-        partings[own] = max(partings[own], scores[-1] * radius)
-    weights = np.exp(2 * (np.array(scores) - max(scores)))
-    return np.average(candidates, axis=0, weights=weights), partings

@@ -16,6 +16,7 @@ STEPS = 8
 WALL_STIFFNESS = 300.0
 
 _GOOD, _FAIR = 0.65, 0.45  # the quality at which smoothing stops, and that for which the wall may give way
+_STEP_IN_SPOKES = 5.0
 _NEAR_WALL = 0.02  # mean distance in radii
 _UNTANGLING = (0.5, 0.3, 0.3, 0.18, 0.18, 0.1, 0.1, 0.06, 0.06, 0.03, 0.03)  # the softness of each round
 _INFLATING, _SMOOTHING, _YIELDING = 24, 6, 10  # rounds at most
@@ -95,8 +96,12 @@ class _Stages:
         points = mesh.points[nodes]
         seen = mesh.look(self._wall, points, nodes)
         normals, distances = unit(seen.gradient), seen.distance / norm(seen.gradient).clip(0.6)
-        # A wall that faces the node's own cell belongs to a neighbour, and a far wall is a poor guide.
-        facing = np.clip(3 * dot(normals, unit(points - mesh.points[mesh.rims[nodes]])) + 0.5, 0.02, 1)
-        weights = WALL_STIFFNESS * hold * facing / (seen.radius**2 + 9 * distances**2)
+        # A wall that faces the node's own cell belongs to a neighbour.
+        spokes = points - mesh.points[mesh.rims[nodes]]
+        facing = np.clip(3 * dot(normals, unit(spokes)) + 0.5, 0.02, 1)
+        # Where the mesh is still far too thin, the wall is taken to be one good step away.
+        scale = np.minimum(seen.radius, _STEP_IN_SPOKES * norm(spokes) + 1e-9)
+        distances = np.maximum(distances, -scale)
+        weights = WALL_STIFFNESS * hold * facing / (scale**2 + 9 * distances**2)
         self._optimiser.run(Planes(nodes, points - distances[:, None] * normals, normals, weights), steps, energy)
         mesh.points = self._optimiser.points

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect
+
 import numpy as np
 
 from dvasmesh.arrays import Floats
@@ -9,6 +11,7 @@ from dvasmesh.meshing.curve import Curve, Frames
 from dvasmesh.meshing.plan import TubePlan
 from dvasmesh.meshing.vectors import signed_angle
 
+_THINNEST_LAYER = 0.3  # in usual layers
 _EXTENSION_GROWTH = 1.2
 _LONGEST_EXTENSION_LAYER = 2.0  # in usual spacings
 
@@ -21,12 +24,11 @@ def stations(curve: Curve, first: float, last: float, spacing: float, fewest_lay
     straight = (ends - [0, curve.length]) / (spacing * curve.radii[[0, -1]])
     counts = np.r_[straight[0], counts, counts[-1] + straight[1]]
     low, high = np.interp([first, last], distances, counts)
-    fixed = [low]
-    throats = curve.throats[np.argsort(curve.radii[curve.throats], kind="stable")]
-    for count in counts[1 + throats].tolist():
-        if low < count < high - 0.3 and min(abs(count - other) for other in fixed) > 0.3:
-            fixed.append(count)
-    knots = np.array([*sorted(fixed), high])
+    knots = [low, high]
+    for count in counts[1 + curve.throats[np.argsort(curve.radii[curve.throats], kind="stable")]].tolist():
+        after = bisect(knots, count)
+        if 0 < after < len(knots) and knots[after - 1] + _THINNEST_LAYER < count < knots[after] - _THINNEST_LAYER:
+            knots.insert(after, count)
     layers = np.maximum(np.round(np.diff(knots) * max(1, fewest_layers / (high - low)) + 0.01), 1)
     numbers = np.r_[0, np.cumsum(layers)]
     return np.interp(np.interp(np.arange(numbers[-1] + 1), numbers, knots), counts, distances)

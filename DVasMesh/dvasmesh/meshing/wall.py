@@ -12,7 +12,7 @@ from dvasmesh.meshing.vectors import dot, norm
 
 _FILLET = 0.22  # the radius that rounds a crotch, in radii of the smaller tube
 _BLENDED = 3  # tubes that can meet at one spot
-_PAIRS_PER_CHUNK = 2**19
+_CHUNK = 512  # points
 
 
 class WallQuery(NamedTuple):
@@ -28,15 +28,17 @@ class Wall:
 
     def __init__(self, tubes: Floats) -> None:
         self._origin = tubes[0, 0, :3]
-        self._shape = tubes.shape[:2]
         centres = tubes[..., :3] - self._origin
         change = np.gradient(tubes, axis=1)
         step = norm(change[..., :3]).clip(1e-9)
         back, ahead = -step, step.copy()
         back[:, 0] = ahead[:, -1] = 0
         columns = [centres, tubes[..., 3], change / step[..., None], back, ahead]
-        self._rows = np.dstack(columns).reshape(-1, 10)
-        self._to_squares = np.dstack([-2 * centres, dot(centres, centres)]).reshape(-1, 4).T.astype(np.float32)
+        self._rows = np.dstack(columns)
+        self._to_squares = np.dstack([-2 * centres, dot(centres, centres)]).astype(np.float32)
+        self._middles = centres.mean(axis=1)
+        self._bounds = (norm(centres - self._middles[:, None]) + tubes[..., 3]).max(axis=1)
+        self._widest = tubes[..., 3].max(axis=1)
 
     def query(self, points: Floats, owners: Indices | None = None, privacy: Floats | None = None) -> WallQuery:
         """Return the wall as seen from the points.
@@ -46,17 +48,20 @@ class Wall:
             owners: (n,) the tube that each point belongs to.
             privacy: (n,) how much farther away every other tube is taken to be. It fades the blend out at a port.
         """
-        chunk = max(_PAIRS_PER_CHUNK // len(self._rows), 1)
-        if len(points) > chunk:
-            parts = [
-                self.query(*(None if array is None else array[at : at + chunk] for array in (points, owners, privacy)))  # type: ignore[arg-type]
-                for at in range(0, len(points), chunk)
-            ]
-            return WallQuery(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
-        tubes, samples = self._shape
-        local = points - self._origin
-        squares = local.astype(np.float32) @ self._to_squares[:3] + self._to_squares[3]
-        rows = self._rows[squares.reshape(-1, tubes, samples).argmin(axis=2) + samples * np.arange(tubes)]
+        if owners is None or privacy is None:
+            owners, privacy = np.zeros(len(points), int), np.zeros(len(points))
+        chunks = [slice(first, first + _CHUNK) for first in range(0, len(points), _CHUNK)]
+        parts = [self._query(points[chunk] - self._origin, owners[chunk], privacy[chunk]) for chunk in chunks]
+        return WallQuery(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+    def _query(self, local: Floats, owners: Indices, privacy: Floats) -> WallQuery:
+        tubes = np.arange(len(self._rows))
+        if len(tubes) > 2 * _BLENDED:  # a long chain of junctions must not cost the square of its length
+            gaps = (norm(local[:, None] - self._middles) - self._bounds).min(axis=0)
+            tubes = np.flatnonzero(gaps < max(gaps.min(), 0) + self._widest)
+        terms = self._to_squares[tubes].reshape(-1, 4).T
+        squares = local.astype(np.float32) @ terms[:3] + terms[3]
+        rows = self._rows[tubes, squares.reshape(len(local), len(tubes), -1).argmin(axis=2)]
         offsets = local[:, None] - rows[..., :3]
         along = np.minimum(np.maximum(dot(offsets, rows[..., 4:7]), rows[..., 8]), rows[..., 9])
         offsets -= along[..., None] * rows[..., 4:7]
@@ -65,9 +70,8 @@ class Wall:
         distances = reach - radii
         taper = rows[..., 7] * ((along > rows[..., 8]) & (along < rows[..., 9]))
         gradients = offsets / reach[..., None] - taper[..., None] * rows[..., 4:7]
-        if owners is not None and privacy is not None:
-            distances += privacy[:, None] * (owners[:, None] != np.arange(tubes))
-        nearest = np.argsort(distances, axis=1)[:, :_BLENDED].T + tubes * np.arange(len(points))
+        distances += privacy[:, None] * (owners[:, None] != tubes)
+        nearest = np.argsort(distances, axis=1)[:, :_BLENDED].T + len(tubes) * np.arange(len(local))
         return _blend(distances.take(nearest), gradients.reshape(-1, 3)[nearest], radii.take(nearest))
 
 

@@ -1,0 +1,1 @@
+"""Graphs and checks that the mesher's tests share."""
