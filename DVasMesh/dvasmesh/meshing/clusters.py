@@ -185,4 +185,6 @@ def _loop_through(network: Network, link: int, others: list[int]) -> Floats | No
         ]
         leads.append(min(onward, key=lambda lead: network.curve(lead).length))
         here = toward_home[here]
-    return np.vstack([_balls(network.curve(lead), np.inf) for lead in leads])
+    # A knot's curve may have been narrowed, so the input's radii say whether there is a hole.
+    curves = [network.curve(lead) for lead in leads]
+    return np.vstack([np.column_stack([curve.points, curve.gentle_radii]) for curve in curves])

@@ -80,6 +80,11 @@ class Curve:
         """(n,) curvature times radius."""
         return bends_of(self.points, self.tangents, self.radii)
 
+    @property
+    def gentle_radii(self) -> Floats:
+        """(n,) the input's radii, with every sudden widening eased."""
+        return eroded(self.given[:, 3], self.distances, GENTLE_TAPER)
+
     @cached_property
     def throats(self) -> Indices:
         """The samples at which a narrowing is narrowest."""

@@ -23,39 +23,51 @@ _OPENED_SHARE = 0.75  # of the tightest bend; the rest is left for drifting back
 _DRIFT = 2.0  # radii
 
 
-def fit_curve(line: Floats, at_junction: tuple[bool, bool], closed: bool = False) -> Curve:
-    """Return the curve through rows (x, y, z, radius). Its ends stay where they are.
-
-    Args:
-        line: the segment's vertices.
-        at_junction: whether its first and last vertex are junctions.
-        closed: whether it is a ring without any junction.
-    """
-    rows = np.column_stack([line, np.arange(len(line))])
-    if closed:  # a ring cannot be opened wider than its own length allows
-        rows[:, 3] = np.minimum(rows[:, 3], arc_lengths(line)[-1] / (2 * np.pi) * _OPENED_SHARE * _TIGHTEST_BEND)
-    rows = _respaced(rows)
-    distances, last_mark = np.interp(rows[:, 4], np.arange(len(line)), arc_lengths(line)), len(line) - 1
+def fit_curve(line: Floats, at_junction: tuple[bool, bool]) -> Curve:
+    """Return the curve through rows (x, y, z, radius), given which of its ends are junctions. The ends stay."""
+    rows = _respaced(np.column_stack([line, np.arange(len(line))]))
+    distances = np.interp(rows[:, 4], np.arange(len(line)), arc_lengths(line))
     rows[:, 3] = eroded(rows[:, 3], distances, _STEEPEST_TAPER)
-    if closed:  # three laps, of which the middle one is kept
-        rows = np.vstack([rows[:-1] + np.array([0, 0, 0, 0, lap * last_mark]) for lap in (-1, 0, 1)])
     stiffness = np.full(len(rows), _BASE_STIFFNESS)
     for end, near, buried in zip((0, -1), (slice(0, 5), slice(-5, None)), at_junction, strict=True):
+        from_end = np.abs(distances - distances[end])
         if buried:  # a branch starts with its parent's radius, which says nothing about the branch
-            inside = np.abs(distances - distances[end]) <= line[end, 3]
+            inside = from_end <= line[end, 3]
             rows[inside, 3] = eroded(rows[inside, 3], distances[inside], GENTLE_TAPER)
-        elif not closed:
+        else:
             stiffness[near] = _CAP_STIFFNESS
-            _widen_cap(rows[:: end or 1, 3], np.abs(distances - distances[end])[:: end or 1])
+            _widen_cap(rows[:: end or 1, 3], from_end[:: end or 1])
     rows[:, :3] = _relaxed(rows[:, :3], stiffness)
     rows = _without_tight_bends(rows)
-    tangents = _tangents(rows[:, :3])
-    if closed:
-        lap = np.flatnonzero((rows[:, 4] >= 0) & (rows[:, 4] < last_mark))
-        rows, tangents = rows[np.r_[lap, lap[0]]], tangents[np.r_[lap, lap[0]]]
-        rows[-1, 4] += last_mark
+    return _as_curve(rows, _tangents(rows[:, :3]), line)
+
+
+def fit_ring(line: Floats) -> Curve:
+    """Return the curve through a closed line without junctions. One too tight for its radius is made thinner."""
+    last_mark, length = len(line) - 1, arc_lengths(line)[-1]
+    lap = np.array([0, 0, 0, 0, last_mark])
+    for widest in np.minimum(line[:, 3].max(), length / 9) * 0.7 ** np.arange(12):
+        rows = _respaced(np.column_stack([line[:, :3], np.minimum(line[:, 3], widest), np.arange(len(line))]))
+        laps = np.vstack([rows[:-1] - lap, rows[:-1], rows + lap])
+        laps[:, :3] = _relaxed(laps[:, :3], np.full(len(laps), _BASE_STIFFNESS))
+        laps = _without_tight_bends(laps)
+        middle = laps[(laps[:, 4] >= 0) & (laps[:, 4] < last_mark)]
+        if arc_lengths(middle)[-1] > 0.6 * length:
+            rows = _respaced(np.vstack([middle, middle[0] + lap]))
+            if _ring_tangents(rows)[1] < _TIGHTEST_BEND + 0.1:
+                break
+    return _as_curve(rows, _ring_tangents(rows)[0], line)
+
+
+def _ring_tangents(rows: Floats) -> tuple[Floats, float]:
+    """Return the tangents of closed rows, and their tightest bend."""
+    tangents = _tangents(np.vstack([rows[-2], rows, rows[1]])[:, :3])[1:-1]
+    return tangents, float(bends_of(rows[:, :3], tangents, rows[:, 3]).max())
+
+
+def _as_curve(rows: Floats, tangents: Floats, line: Floats) -> Curve:
     curve = Curve(rows[:, :3], rows[:, 3], tangents, rows[:, 4], _rows_at(line, rows[:, 4]))
-    if curve.bends.max() > 0.95:  # a knot that no smoothing opens
+    if curve.bends.max() > _TIGHTEST_BEND + 0.1:  # a knot that no smoothing opens
         return curve.narrowed(curve.radii * np.minimum(1, _TIGHTEST_BEND / curve.bends.clip(1e-9)))
     return curve
 

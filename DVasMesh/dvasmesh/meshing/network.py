@@ -9,7 +9,7 @@ import numpy as np
 from dvasmesh.arrays import Floats
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.curve import Curve
-from dvasmesh.meshing.fairing import fit_curve
+from dvasmesh.meshing.fairing import fit_curve, fit_ring
 from dvasmesh.meshing.plan import Lead
 
 CurveCache = dict[tuple[bytes, bool, bool], Curve]
@@ -38,7 +38,9 @@ class Network:
             line = np.c_[graph.points[vertices], graph.radii[vertices]]
             first, last = (self.degrees[vertices[[0, -1]]] > 2).tolist()
             key = (line.tobytes(), first, last)
-            self.fitted[key] = (known or {}).get(key) or fit_curve(line, (first, last), self.is_ring(number))
+            self.fitted[key] = (known or {}).get(key) or (
+                fit_ring(line) if self.is_ring(number) else fit_curve(line, (first, last))
+            )
             self.curves.append(self.fitted[key])
             for lead in (Lead(number, False), Lead(number, True)):
                 if self.degrees[self.vertex(lead)] > 2:

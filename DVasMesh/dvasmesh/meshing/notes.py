@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from dvasmesh.arrays import Floats, Indices
-from dvasmesh.meshing.curve import GENTLE_TAPER, eroded
 from dvasmesh.meshing.faces import as_point
 from dvasmesh.meshing.hex_mesh import Place
 from dvasmesh.meshing.placement import Placement
@@ -42,7 +41,7 @@ def departures(placement: Placement) -> Iterator[Note]:
             peak: f"a bend tighter than the vessel was opened, which moved the centerline by {shifts[peak]:.2g} mm"
             for peak in _peaks(shifts / curve.radii - _SHIFT)
         }
-        changed = _peaks(1 - _RADIUS_CHANGE - curve.radii / eroded(given, curve.distances, GENTLE_TAPER))
+        changed = _peaks(1 - _RADIUS_CHANGE - curve.radii / curve.gentle_radii)
         for end, side in ((0, lead), (-1, lead.opposite)):
             if network.is_free(side) and curve.radii[end] > (1 + _RADIUS_CHANGE) * given[end]:
                 changed.append(end)

@@ -27,12 +27,13 @@ class Pose:
     @classmethod
     def of(cls, graph: VesselGraph) -> Pose:
         # Ends and junctions alone set the frame where they can, so that it survives an edit between them.
-        landmarks = np.flatnonzero(graph.degrees != 2)
+        used = graph.degrees > 0
+        landmarks = np.flatnonzero(used & (graph.degrees != 2))
         if len(landmarks) < 4:
-            landmarks = np.arange(len(graph.points))
+            landmarks = np.flatnonzero(used)
         weights = graph.radii[landmarks] * (1 + np.isin(landmarks, graph.inlets))
         origin = np.average(graph.points[landmarks], axis=0, weights=weights)
-        offsets = graph.points - origin
+        offsets = (graph.points - origin) * used[:, None]
         frames = [
             np.array([first, second, cross(first, second)])
             for first in _farthest(offsets, graph.radii, landmarks, np.eye(3)[0])

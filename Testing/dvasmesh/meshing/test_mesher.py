@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 import dvasmesh
 from dvasmesh.errors import InputError
+from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.mesher import mesh_graph
 from dvasmesh.meshing.options import MeshOptions
 from meshing_support.checks import LIGHT, assert_sound
@@ -38,6 +40,26 @@ def test_a_symmetric_graph_gives_cells_of_the_same_quality_in_any_pose(seed):
     graph = star(2, [(45, 0, 1.4), (45, 120, 1.4), (45, 240, 1.4)])
     one, two = mesh_graph(graph, LIGHT), mesh_graph(posed(graph, seed)[0], LIGHT)
     assert np.sort(one.scaled_jacobian) == pytest.approx(np.sort(two.scaled_jacobian), abs=1e-4)
+
+
+_CORNERS = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0], [1, 0, 0.0]])
+_ALL_PAIRS = list(combinations(range(4), 2))
+
+
+@pytest.mark.parametrize(
+    ("points", "edges"),
+    [
+        pytest.param(9 * _CORNERS, [[0, 1]], id="unconnected vertices"),
+        pytest.param(9 * _CORNERS[[0, 0, 1, 1]], [[0, 1], [1, 2], [2, 3]], id="repeated points"),
+        pytest.param(9 * _CORNERS, [[0, 1], [0, 1], [0, 2], [1, 3]], id="a doubled edge"),
+        pytest.param(9 * _CORNERS, [[0, 1], [0, 0], [0, 2]], id="an edge to itself"),
+        pytest.param(0.3 * _CORNERS, _ALL_PAIRS[:3], id="a star inside its own radius"),
+        pytest.param(2 * _CORNERS, _ALL_PAIRS, id="a knot of loops"),
+        pytest.param(12 * _CORNERS, _ALL_PAIRS, id="three loops and no end"),
+    ],
+)
+def test_degenerate_graphs(points, edges):
+    assert_sound(mesh_graph(VesselGraph.from_edges(points, np.ones(4), edges), LIGHT))
 
 
 @pytest.mark.parametrize("scale", [0.01, 100])

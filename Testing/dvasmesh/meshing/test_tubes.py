@@ -58,6 +58,14 @@ def test_a_ring_without_junctions_closes(size):
     assert [face.kind for face in mesh.faces] == ["wall"]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_crumpled_rings(seed):
+    random = np.random.default_rng(seed)
+    points, edges = random.normal(size=(5, 3)) * random.choice([0.5, 2, 8]), [[k, (k + 1) % 5] for k in range(5)]
+    graph = VesselGraph.from_edges(points, np.exp(random.normal(0, 0.3, 5)), edges)
+    assert_sound(mesh_graph(graph, replace(LIGHT, around=8)))
+
+
 def test_a_vessel_shorter_than_its_radius():
     assert_sound(mesh_graph(through([[0, 0, 0], [0, 0, 0.1]], 2), LIGHT), 0.8)
 
