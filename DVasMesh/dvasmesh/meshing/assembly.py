@@ -11,6 +11,7 @@ from dvasmesh.meshing.curve import Frames
 from dvasmesh.meshing.placement import Placement, sweep_between
 from dvasmesh.meshing.plan import Lead, Plan, TubePlan
 from dvasmesh.meshing.section import section_for
+from dvasmesh.meshing.tube import bows
 
 _SECTIONS_PER_CHUNK = 256
 
@@ -78,7 +79,8 @@ def build_points(placement: Placement, numbering: Numbering) -> Floats:
         if len(stack[own]):
             centres, radii, tangents, across = sweep_between(placement.network, placement.blocks, tube)[0]
             frames = Frames(plan.pose.restore(centres), radii, tangents @ plan.pose.axes, across @ plan.pose.axes)
-            points[stack[own][0, 0] : stack[own][-1, -1] + 1] = frames.sections(section.nodes)[own].reshape(-1, 3)
+            sections = frames.sections(section.nodes, bows(frames))[own]
+            points[stack[own][0, 0] : stack[own][-1, -1] + 1] = sections.reshape(-1, 3)
     return points
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dvasmesh.arrays import Floats
 from dvasmesh.meshing.crossings import uncross
-from dvasmesh.meshing.curve import Frames
+from dvasmesh.meshing.curve import Curve, Frames
 from dvasmesh.meshing.fairing import SAMPLES_PER_RADIUS
 from dvasmesh.meshing.network import Network
 from dvasmesh.meshing.outline import Outline
@@ -56,7 +56,15 @@ def wall_of(network: Network, plan: BlockPlan) -> Wall:
     pieces += [(network.curves[link], network.curves[link].length) for link in plan.links]
     longest = max(reach / curve.radii[curve.distances <= reach].min() for curve, reach in pieces)
     samples = int(np.clip(1.5 * SAMPLES_PER_RADIUS * longest, 8, 64))
-    return Wall(np.array([np.column_stack(curve.at(np.linspace(0, reach, samples))[:2]) for curve, reach in pieces]))
+    return Wall(np.array([_even_rows(curve, reach, samples) for curve, reach in pieces]))
+
+
+def _even_rows(curve: Curve, reach: float, count: int) -> Floats:
+    """Return rows (x, y, z, radius) up to a distance. The row nearest a throat takes its radius."""
+    rows = np.column_stack(curve.at(np.linspace(0, reach, count))[:2])
+    throats = curve.throats[curve.distances[curve.throats] < reach]
+    np.minimum.at(rows[:, 3], np.rint(curve.distances[throats] / reach * (count - 1)).astype(int), curve.radii[throats])
+    return rows
 
 
 def tangled_forks(plan: BlockPlan, scaffold: Scaffold) -> set[int]:

@@ -32,10 +32,11 @@ class Frames(NamedTuple):
         sideways = cross(self.tangents, self.across)
         return self._replace(across=np.cos(angle) * self.across + np.sin(angle) * sideways)
 
-    def sections(self, nodes: Floats) -> Floats:
-        """Return (sections, nodes, 3) the positions of the unit disc's nodes in each frame."""
+    def sections(self, nodes: Floats, bows: Floats | float = 0.0) -> Floats:
+        """Return (sections, nodes, 3) the unit disc's nodes in each frame, its middle pushed ahead by ``bows``."""
         u = self.across * self.radii[:, None]
-        return np.c_[nodes, np.ones(len(nodes))] @ np.stack([u, cross(self.tangents, u), self.centres], axis=1)
+        axes = [u, cross(self.tangents, u), self.tangents * np.asarray(bows)[..., None], self.centres]
+        return np.column_stack([nodes, 1 - dot(nodes, nodes), np.ones(len(nodes))]) @ np.stack(axes, axis=1)
 
 
 @dataclass(frozen=True, eq=False)

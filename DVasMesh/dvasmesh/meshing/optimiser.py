@@ -10,7 +10,7 @@ from dvasmesh.arrays import Floats, Indices, Mask
 from dvasmesh.meshing.quality import CORNERS
 
 _MEMORY = 8
-_SHAPE, _ANGLE = 1.0, 0.5
+_SHAPE, _ANGLE = 1.0, 2.0
 _FLATTEST = 0.25  # the least ratio of a cell's target lengths
 
 

@@ -7,11 +7,14 @@ from bisect import bisect
 import numpy as np
 
 from dvasmesh.arrays import Floats
-from dvasmesh.meshing.curve import Curve, Frames
+from dvasmesh.graph.polyline import arc_lengths
+from dvasmesh.meshing.curve import Curve, Frames, eroded
 from dvasmesh.meshing.plan import TubePlan
-from dvasmesh.meshing.vectors import signed_angle
+from dvasmesh.meshing.vectors import norm, signed_angle
 
 _THINNEST_LAYER = 0.3  # in usual layers
+_STEEPEST_BOW = 0.6  # the tangent of a spoke's tilt at the wall
+_BOW_SLOPE = 0.4
 _EXTENSION_GROWTH = 1.2
 _LONGEST_EXTENSION_LAYER = 2.0  # in usual spacings
 
@@ -61,6 +64,18 @@ def sweep(curve: Curve, plan: TubePlan, start: Frames | None, end: Frames | None
     ease = (1 - np.interp(distances, curve.distances, curve.bends).clip(max=0.95)) / frames.radii
     share = np.r_[0, np.cumsum(np.minimum(ease[1:], ease[:-1]) * np.diff(distances))]
     return frames.turned(share / share[-1] * twist(angle, plan.turns)), angle
+
+
+def bows(frames: Frames) -> Floats:
+    """Return how far to bow each section so that it meets a tapering wall squarely. The end sections stay flat."""
+    distances = arc_lengths(frames.centres)
+    steps = np.gradient(distances).clip(1e-9)
+    straightness = np.maximum(1 - frames.radii * norm(np.gradient(frames.tangents, axis=0)) / steps, 0)
+    ideal = frames.radii / 2 * np.clip(np.gradient(frames.radii) / steps, -_STEEPEST_BOW, _STEEPEST_BOW) * straightness
+    # Bows that changed faster than this would squeeze the cells between them flat.
+    eased = (eroded(ideal, distances, _BOW_SLOPE) - eroded(-ideal, distances, _BOW_SLOPE)) / 2
+    room = _BOW_SLOPE * np.minimum(distances, distances[-1] - distances)
+    return np.clip(eased, -room, room)
 
 
 def quarter_turns(angle: float) -> int:

@@ -5,7 +5,7 @@ import pytest
 
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.meshing.mesher import mesh_graph
-from meshing_support.checks import LIGHT, assert_sound, distance_to_wall, wall_errors
+from meshing_support.checks import LIGHT, assert_sound, distance_to_wall, face_points, wall_errors
 from meshing_support.shapes import heading, straight, through
 
 
@@ -23,6 +23,13 @@ def test_a_short_stenosis_keeps_its_least_radius(spacing, centre):
     mesh = mesh_graph(VesselGraph.from_branches([("a", line)]), replace(LIGHT, spacing=spacing))
     assert_sound(mesh, 0.5)
     assert distance_to_wall(mesh, [0, 0, centre]) == pytest.approx(0.45, rel=0.02)
+
+
+def test_cells_stay_square_on_a_steep_taper_and_caps_stay_flat():
+    mesh = mesh_graph(through([[0, 0, 0], [0, 0, 6], [0, 0, 9], [0, 0, 12]], [3, 3, 1.2, 0.6]))
+    assert (mesh.scaled_jacobian > 0.9).mean() > 0.95
+    for name in ("inlet_vessel", "outlet_vessel"):
+        assert np.ptp(face_points(mesh, name)[:, 2]) < 1e-9
 
 
 def test_a_step_in_radius_is_eased_on_its_wide_side():
