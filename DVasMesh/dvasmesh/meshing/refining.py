@@ -16,6 +16,7 @@ from dvasmesh.meshing.vectors import dot, norm
 from dvasmesh.meshing.wall import Wall
 
 _SNAP = 0.06  # a coarse node this near the wall, in radii, is taken to be meant for it
+_SLIDE = 0.4  # the share by which a spoke may grow or shrink
 _POLISH_BELOW = (0.6, 0.45, 0.35, 0.25)  # the least quality that calls for each round
 
 
@@ -50,7 +51,9 @@ def refine(plan: BlockPlan, coarse: Outline, ports: dict[int, Frames], wall: Wal
     for _ in range(2):
         seen = fine.look(wall, fine.points[nodes] + slid[:, None] * spokes, nodes)
         slope = dot(seen.gradient, spokes) / lengths
-        slid = np.clip(slid + (kept[nodes] - seen.distance) / lengths * slope / np.maximum(slope**2, 0.4), -0.4, 0.4)
+        slid += (kept[nodes] - seen.distance) / lengths * slope / np.maximum(slope**2, 0.4)
+        # Only into a throat that the coarse mesh stepped over may a spoke lose more than the usual share.
+        slid = np.clip(slid, -np.clip(1 - 0.3 * seen.radius / lengths, _SLIDE, 0.7), _SLIDE)
     fine.points[nodes] += slid[:, None] * spokes
     return fine
 

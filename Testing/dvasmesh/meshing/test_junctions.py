@@ -90,13 +90,17 @@ def test_a_stub_is_left_out_or_lengthened_and_reported(length, ends, word):
     assert [(warning.branch, word in warning.message) for warning in mesh.warnings] == [("stub", True)]
 
 
+@pytest.mark.parametrize(("angle", "radius"), [(35, 1.6), (180, 2)])
 @pytest.mark.parametrize("distance", [2.5, 3, 4, 8])
-def test_a_stenosis_beside_a_junction_keeps_its_throat(distance):
-    daughter = straight([0, 0, 0], 20 * heading(35), 1.6, step=0.25)
-    along = np.linalg.norm(daughter[:, :3], axis=1) - distance
-    daughter[:, 3] *= 1 - 0.7 * np.cos(np.pi * along.clip(-1.5, 1.5) / 3) ** 2
-    others = [("p", straight([0, 0, -9], [0, 0, 0], 2)), ("e", straight([0, 0, 0], 9 * heading(35, 180), 1.6))]
-    mesh = mesh_graph(VesselGraph.from_branches([*others, ("d", daughter)]))
-    throat = daughter[daughter[:, 3].argmin()]
+def test_a_stenosis_beside_a_junction_keeps_its_throat(distance, angle, radius):
+    narrowed = straight([0, 0, 0], 20 * heading(angle), radius, step=0.25)
+    along = np.linalg.norm(narrowed[:, :3], axis=1) - distance
+    narrowed[:, 3] *= 1 - 0.7 * np.cos(np.pi * along.clip(-1.5, 1.5) / 3) ** 2
+    others = [
+        ("p", straight(9 * heading(215 - angle), [0, 0, 0], 3.6 - radius)),
+        ("e", straight([0, 0, 0], 9 * heading(35, 180), 1.6)),
+    ]
+    mesh = mesh_graph(VesselGraph.from_branches([*others, ("d", narrowed)]))
+    throat = narrowed[narrowed[:, 3].argmin()]
     assert mesh.is_valid
     assert distance_to_wall(mesh, throat[:3]) == pytest.approx(throat[3], rel=0.02)
