@@ -13,12 +13,17 @@ class Branch:
         edges: how many edges it has in the template.
         parent: the branch at whose end it starts; None for one that starts at an inlet.
         longest: millimetres after which it is cut, where anatomy gives it no end.
+        heading: of two routes that it might take, it prefers the one that ends farther along this LPS vector.
+        settled: millimetres from its start after which its name is no longer in doubt, and it takes the larger
+            daughter at each fork.
     """
 
     name: str
     edges: int
     parent: str | None = None
     longest: float = 400.0
+    heading: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    settled: float = 400.0
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,24 @@ class Anatomy:
 CORONARY = Anatomy(
     "coronary",
     "CT",
-    (Branch("LM", 2), Branch("LAD", 10, "LM"), Branch("LCX", 8, "LM"), Branch("RCA", 11)),
+    (
+        Branch("LM", 2),
+        Branch("LAD", 10, "LM", heading=(-0.1, -1.3, -0.5)),
+        Branch("LCX", 8, "LM", heading=(-0.35, 1.4, -0.1), settled=22.0),
+        Branch("RCA", 11, heading=(1.0, 0.9, 0.0)),
+    ),
     has_ostia=True,
     field=200.0,
 )
 CEREBRAL = Anatomy(
     "cerebral",
     "MR",
-    (Branch("L-ICA", 6), Branch("L-MCA", 5, "L-ICA", 70.0), Branch("R-ICA", 6), Branch("R-MCA", 5, "R-ICA", 70.0)),
+    (
+        Branch("L-ICA", 6),
+        Branch("L-MCA", 5, "L-ICA", 70.0, (0.5, 0.0, 0.0)),
+        Branch("R-ICA", 6),
+        Branch("R-MCA", 5, "R-ICA", 70.0, (-0.5, 0.0, 0.0)),
+    ),
     has_ostia=False,
     field=200.0,
 )

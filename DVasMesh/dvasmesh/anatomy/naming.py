@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from dvasmesh.anatomy.catalogue import CEREBRAL, Anatomy
+from dvasmesh.anatomy.catalogue import CEREBRAL, CORONARY, Anatomy, Branch
 from dvasmesh.anatomy.named_tree import NamedTree
 from dvasmesh.arrays import Floats, Indices
 from dvasmesh.errors import InputError
@@ -46,15 +46,20 @@ def _name_coronary(graph: VesselGraph) -> NamedTree:
     steps = np.linalg.norm(routes.steps(graph.points), axis=1)
     along, calibre = routes.sums(steps), routes.sums(steps * graph.radii)
 
-    def route_to_best_end(allowed: np.ndarray, heading: tuple[float, float, float]) -> Indices:
-        return routes.to(int(np.where(allowed, 0.6 * calibre + graph.points @ heading, -np.inf).argmax()))
+    def route_of(branch: Branch, allowed: np.ndarray, parent: Indices) -> Indices:
+        reach = graph.points @ branch.heading
+        route = routes.to(int(np.where(allowed, 0.5 * calibre + reach, -np.inf).argmax()))
+        start = along[route[max(len(np.intersect1d(route, parent)) - 1, 0)]]
+        settled = route[along[route] <= start + branch.settled][-1]
+        return routes.to(routes.best_beyond(routes.best_beyond(settled, 2 * calibre + reach / 2), calibre))
 
-    lad = route_to_best_end(left, (-0.1, -1.0, -0.5))
+    _, anterior, circumflex, right_main = CORONARY.branches
+    lad = route_of(anterior, left, graph.inlets[:0])
     on_distal_lad = np.zeros(len(steps))
     on_distal_lad[lad[along[lad] > _LONGEST_LEFT_MAIN]] = 1
-    lcx = route_to_best_end(left & (routes.sums(on_distal_lad) == 0), (-0.5, 0.9, -0.4))
+    lcx = route_of(circumflex, left & (routes.sums(on_distal_lad) == 0), lad)
     fork = len(np.intersect1d(lad, lcx)) - 1
-    rca = route_to_best_end(right, (0.4, 0.3, -0.3))
+    rca = route_of(right_main, right, lad)
     return NamedTree.from_routes(
         graph, routes, {"LM": lad[: fork + 1], "LAD": lad[fork:], "LCX": lcx[fork:], "RCA": rca}
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from dvasmesh.anatomy.catalogue import ANATOMIES
@@ -89,7 +90,7 @@ def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tup
 
 
 def refine(network: Network, maps: Maps, fit: Fit) -> dict[str, Floats]:
-    ridges = Ridges.of(maps)
+    ridges = Ridges.of(maps, np.concatenate(list(fit.deformed.values()))[:, :3])
     trees = follow_template(ridges, fit.deformed, network.anatomy)
     return {name: line for tree in trees for name, line in refine_tree(tree, ridges, maps, fit.deformed).items()}
 

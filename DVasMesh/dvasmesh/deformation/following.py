@@ -18,9 +18,14 @@ from dvasmesh.deformation.ridges import Ridges
 from dvasmesh.graph import polyline
 from dvasmesh.graph.routes import Routes
 
-# Gains are in millimetres of well-supported advance along the template.
+# Millimetres from the template at which advancing along it counts half.
 CORRIDOR = 5.0
-OFF_TEMPLATE_GAIN = 0.3
+# Gains and losses are per millimetre, in units of one millimetre of supported advance along the template.
+LENGTH_GAIN = 0.6
+HEADING_GAIN = 1.0
+TEMPLATE_SHARE = 1.0
+SETTLED_SHARE = 0.1
+TRESPASS_LOSS = 2.0
 UNSUPPORTED_LOSS = 1.0
 GAP_LOSS = 2.0
 OSTIUM_GAIN = 25.0
@@ -31,12 +36,7 @@ _FORK_SLACK = 18.0
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """A route from an inlet to the end of a last branch.
-
-    Attributes:
-        nodes: its ridge nodes, from the inlet.
-        gain: how much it earned.
-    """
+    """The ridge nodes from an inlet to the end of a last branch, and how much they earned."""
 
     branch: Branch
     nodes: Indices
@@ -45,89 +45,107 @@ class Course:
 
 def follow_template(ridges: Ridges, template: dict[str, Floats], anatomy: Anatomy) -> list[list[Course]]:
     """Return the courses of each tree that the image supports. Those of one tree share their inlet."""
+    guides = {
+        root: [
+            _Guide(ridges, last, np.concatenate([template[each.name] for each in anatomy.lineage(last)]))
+            for last in anatomy.children(root) or [root]
+        ]
+        for root in anatomy.branches
+        if root.parent is None
+    }
     trees = []
     taken = np.zeros(len(ridges.points), bool)
-    for root in (branch for branch in anatomy.branches if branch.parent is None):
-        last_branches = anatomy.children(root) or [root]
-        guides = [
-            _Guide(ridges, np.concatenate([template[each.name] for each in anatomy.lineage(b)])) for b in last_branches
-        ]
+    for root, own in guides.items():
+        rivals = np.max([guide.closeness for other in guides.values() if other is not own for guide in other], axis=0)
+        starts = dict(_inlet(own[0], anchor, anatomy) for anchor in _anchors(own[0], taken))
         options = [
-            _courses(
-                ridges,
-                _inlet(ridges, anchor, guides[0], anatomy),
-                last_branches,
-                guides,
-                template[root.name][-1],
-                taken,
-            )
-            for anchor in _anchors(ridges, guides, taken)
+            (bonus, _courses(own, inlet, template[root.name][-1], rivals, taken)) for inlet, bonus in starts.items()
         ]
-        if best := max(options, key=lambda courses: sum(course.gain for course in courses), default=[]):
+        _, best = max(options, key=lambda each: each[0] + sum(course.gain for course in each[1]), default=(0, []))
+        if best:
             trees.append(best)
             taken |= _near(ridges, np.concatenate([course.nodes for course in best]))
     return trees
 
 
 class _Guide:
-    """How every ridge node relates to one line of the template."""
+    """How every ridge node relates to the template's line from an inlet to the end of ``branch``."""
 
-    def __init__(self, ridges: Ridges, line: Floats) -> None:
-        self.ridges, self.line = ridges, polyline.respace(line, 1.0)
+    def __init__(self, ridges: Ridges, branch: Branch, line: Floats) -> None:
+        self.ridges, self.branch, self.line = ridges, branch, polyline.respace(line, 1.0)
         distances, nearest = KDTree(self.line[:, :3]).query(ridges.points, distance_upper_bound=5 * CORRIDOR)
         self.along = nearest.clip(max=len(self.line) - 1)
         self.closeness = 1 / (1 + (distances / CORRIDOR) ** 2)
-        self.heading = polyline.tangents(polyline.smooth(self.line, 2.0))[self.along]
+        self.direction = polyline.tangents(polyline.smooth(self.line, 2.0))[self.along]
 
-    def gains(self, routes: Routes, sense: int = 1, off_template: float = 1.0) -> Floats:
-        """Return what the route to each node earns. ``sense`` is -1 for routes that run upstream."""
-        ridges = self.ridges
-        steps = routes.steps(ridges.points)
-        lengths = np.linalg.norm(steps, axis=1)
-        support = ((ridges.strength - 0.15) / 0.3).clip(0, 1)
-        advance = sense * self.closeness * np.einsum("ij,ij->i", steps, self.heading)
-        earned = support * (advance + off_template * OFF_TEMPLATE_GAIN * lengths * (0.3 + 0.7 * ridges.calibre))
-        lost = UNSUPPORTED_LOSS * (1 - ridges.strength / 0.3).clip(0) * lengths
+    def advance(self, steps: Floats) -> Floats:
+        return self.closeness * np.einsum("ij,ij->i", steps, self.direction)
+
+    def length_gain(self, lengths: Floats) -> Floats:
+        return LENGTH_GAIN * lengths * (0.3 + 0.7 * self.ridges.calibre)
+
+    def totals(self, routes: Routes, lengths: Floats, earned: Floats) -> Floats:
+        """Return what the route to each node earns, once the image's support is counted."""
+        strength = self.ridges.strength
+        lost = UNSUPPORTED_LOSS * (1 - strength / 0.3).clip(0) * lengths
         gaps = GAP_LOSS * (lengths + 2) * (3 - 2 * self.closeness)
-        return routes.sums(np.where(lengths > _LONGEST_TOUCH, -gaps, earned - lost))
+        support = ((strength - 0.15) / 0.3).clip(0, 1)
+        return routes.sums(np.where(lengths > _LONGEST_TOUCH, -gaps, support * earned - lost))
 
 
-def _anchors(ridges: Ridges, guides: list[_Guide], taken: Mask) -> list[int]:
+def _routes_from(ridges: Ridges, node: int) -> tuple[Routes, Floats, Floats]:
+    """Return the minimal paths, and the vector and length of the last step to each node."""
+    routes = Routes.from_roots(ridges.costs, node)
+    steps = routes.steps(ridges.points)
+    return routes, steps, np.linalg.norm(steps, axis=1)
+
+
+def _anchors(guide: _Guide, taken: Mask) -> list[int]:
     """Return the likeliest node of the trunk on each of a few stretches of the template."""
-    guide = guides[0]
-    likelihood = guide.closeness * ridges.strength * ridges.calibre * ~taken
+    likelihood = guide.closeness * guide.ridges.strength * guide.ridges.calibre * ~taken
     stretches = (likelihood * (guide.along // 25 == k) for k in range(3))
     return [int(stretch.argmax()) for stretch in stretches if stretch.max(initial=0) > 0.05]
 
 
-def _inlet(ridges: Ridges, anchor: int, guide: _Guide, anatomy: Anatomy) -> tuple[int, float]:
+def _inlet(guide: _Guide, anchor: int, anatomy: Anatomy) -> tuple[int, float]:
     """Return the node upstream of ``anchor`` where blood enters, and what starting there earns."""
-    routes = Routes.from_roots(ridges.costs, anchor)
+    ridges = guide.ridges
+    routes, steps, lengths = _routes_from(ridges, anchor)
     if not anatomy.has_ostia:
-        # Only a vessel as wide as the trunk may lead on from the template's start.
-        narrow = routes.sums(
-            np.linalg.norm(routes.steps(ridges.points), axis=1) * (ridges.calibre < 0.6 * ridges.calibre[anchor])
-        )
-        return int(np.where(narrow < 6, guide.gains(routes, -1), -np.inf).argmax()), 0.0
+        gains = guide.totals(routes, lengths, guide.length_gain(lengths) - guide.advance(steps))
+        # Only a vessel nearly as wide as the trunk may lead on from the template's start.
+        narrow = routes.sums(lengths * (ridges.calibre < 0.6 * ridges.calibre[anchor]))
+        return int(np.where(narrow < 6, gains, -np.inf).argmax()), 0.0
     from_start = np.linalg.norm(ridges.points - guide.line[0, :3], axis=1)
-    earned = OSTIUM_GAIN * ridges.ostium * np.sqrt(ridges.strength) / (1 + (from_start / 15) ** 2)
-    inlet = int((guide.gains(routes, -1, off_template=0.0) + earned - 0.4 * from_start).argmax())
-    return inlet, float(earned[inlet])
+    bonus = OSTIUM_GAIN * ridges.ostium * np.sqrt(ridges.strength) / (1 + (from_start / 15) ** 2)
+    inlet = int((guide.totals(routes, lengths, -guide.advance(steps)) + bonus - 0.4 * from_start).argmax())
+    return inlet, float(bonus[inlet])
 
 
-def _courses(
-    ridges: Ridges, start: tuple[int, float], branches: list[Branch], guides: list[_Guide], fork: Floats, taken: Mask
-) -> list[Course]:
-    """Return the best course of each branch. They part near the template's ``fork`` and keep off other trees."""
-    inlet, bonus = start
-    routes = Routes.from_roots(ridges.costs, inlet)
+def _courses(guides: list[_Guide], inlet: int, fork: Floats, rivals: Floats, taken: Mask) -> list[Course]:
+    """Return the best course of each of a tree's branches.
+
+    They part near the template's ``fork``, never enter nodes that are ``taken``, and lose where they run along
+    another tree's template, to which ``rivals`` gives each node's closeness.
+    """
+    ridges = guides[0].ridges
+    routes, steps, lengths = _routes_from(ridges, inlet)
     courses: list[Course] = []
-    for branch, guide in zip(branches, guides, strict=True):
-        gains = np.where(routes.sums(taken.astype(float)) > 0, -np.inf, guide.gains(routes))
-        nodes = routes.to(end := int(gains.argmax()))
-        shared = max((len(np.intersect1d(nodes, course.nodes)) for course in courses), default=1)
-        if (gain := gains[end] - gains[nodes[shared - 1]]) >= _LEAST_GAIN:
-            courses.append(Course(branch, nodes, gain + bonus / len(branches)))
+    for guide in guides:
+        trespass = TRESPASS_LOSS * lengths * (rivals - guide.closeness).clip(0)
+        barred = np.where(routes.sums(taken.astype(float)) > 0, -np.inf, 0)
+        gains, sizes = (
+            guide.totals(routes, lengths, share * guide.advance(steps) + guide.length_gain(lengths) - trespass) + barred
+            for share in (TEMPLATE_SHARE, SETTLED_SHARE)
+        )
+        reach = ridges.points @ guide.branch.heading
+        nodes = routes.to(int((gains + HEADING_GAIN * reach).argmax()))
+        start = max((len(np.intersect1d(nodes, course.nodes)) for course in courses), default=1) - 1
+        settled = nodes[start:][polyline.arc_lengths(ridges.points[nodes[start:]]) <= guide.branch.settled][-1]
+        end = routes.best_beyond(routes.best_beyond(settled, sizes + LENGTH_GAIN / 4 * reach), sizes)
+        nodes = routes.to(end)
+        if (gain := gains[end] - gains[nodes[start]]) >= _LEAST_GAIN:
+            courses.append(Course(guide.branch, nodes, gain))
             along = polyline.arc_lengths(ridges.points[nodes])
             at_fork = along[np.linalg.norm(ridges.points[nodes] - fork[:3], axis=1).argmin()]
             taken = taken | _near(ridges, nodes[along > at_fork + _FORK_SLACK])

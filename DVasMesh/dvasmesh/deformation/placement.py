@@ -16,6 +16,8 @@ from dvasmesh.graph import polyline
 _TURNS = Rotation.from_rotvec(18 * np.r_[np.zeros((1, 3)), np.eye(3), -np.eye(3)], degrees=True).as_matrix()
 _SCALES = (0.87, 1.0, 1.13)
 _STARTS = 12
+# What a fit loses for each millimetre between it and the other starts' fits.
+_DISSENT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +33,10 @@ def fit_template(network: Network, maps: Pyramid, features: Pyramid) -> Fit:
     """Deform the template from several starts, and return the fit that the image supports best."""
     starts = placements(network, maps)
     layout, vertices = network.graph_stages([features], maps.levels[0].new_tensor(starts))[-1]
-    density = maps.read(1, vertices[..., :3])[..., Map.LUMEN].sqrt().mean(dim=1)
-    best = int(density.argmax())
+    points = vertices[..., :3]
+    support = maps.read(0, points)[..., Map.CENTRE].mean(dim=1)
+    apart = torch.cdist(points[:, None], points[None]).amin(dim=-1).mean(dim=-1)
+    best = int((support / support.max().clamp(1e-6) - _DISSENT * (apart + apart.T).mean(dim=1)).argmax())
     return Fit(network.layout.lines(starts[best]), layout.lines(vertices[best].double().cpu().numpy()))
 
 

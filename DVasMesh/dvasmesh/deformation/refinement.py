@@ -30,10 +30,10 @@ def refine_tree(courses: list[Course], ridges: Ridges, maps: Maps, template: dic
         fork = np.linalg.norm(trunk[:, :3] - template[first.parent][-1, :3], axis=1).argmin()
     fork = int(np.clip(fork, 2, len(trunk) - 3))
     branches = {first.parent: trunk[: fork + 1], first.name: trunk[fork:][: int(first.longest / STEP) + 1]}
-    for branch, line in others:
-        line = line[min(start, len(line) - 3) :].copy()
+    for branch, whole in others:
+        line = whole[min(start, len(whole) - 3) :].copy()
         fading = np.exp(-np.arange(len(line)) * STEP / line[0, 3])
-        line += fading[:, None] * (trunk[fork] - line[0]) * (1, 1, 1, 0, 0)
+        line[:, :3] += np.outer(fading, trunk[fork, :3] - line[0, :3])
         line[0] = trunk[fork]
         branches[branch.name] = line
     return branches

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -13,7 +14,11 @@ from dvasmesh.arrays import Floats, Indices
 from dvasmesh.deformation.maps import Maps
 from dvasmesh.graph.voxel_links import touching_pairs
 
-_FAINTEST = 0.06
+_FAINTEST = 0.025
+_REACH = 40.0
+_BLOCK = 8
+_ASTRAY = 10.0
+_DISLIKE = 2.0
 _LONGEST_GAP = 12.0
 _GAP_COST = 300.0
 
@@ -36,22 +41,32 @@ class Ridges:
     costs: csr_matrix
 
     @classmethod
-    def of(cls, maps: Maps) -> Ridges:
+    def of(cls, maps: Maps, template: Floats) -> Ridges:
+        """Return the ridges within reach of the template's points."""
         centre = maps.centre.voxels
-        flat = np.flatnonzero(centre > _FAINTEST)
-        voxels = np.stack(np.unravel_index(flat, centre.shape), axis=1)
+        voxels = np.stack(np.unravel_index(np.flatnonzero(centre > _FAINTEST), centre.shape), axis=1)
+        far = np.ones(np.array(centre.shape) // _BLOCK + 1, bool)
+        far[tuple((maps.centre.to_indices(template) // _BLOCK).astype(int).clip(0, np.array(far.shape) - 1).T)] = False
+        near = distance_transform_edt(far, _BLOCK * maps.centre.spacing) < _REACH
+        voxels = voxels[near[tuple(voxels.T // _BLOCK)]]
+        flat = np.ravel_multi_index(tuple(voxels.T), centre.shape)
         points, strength = maps.centre.to_points(voxels), centre.ravel()[flat].astype(float)
         pairs = touching_pairs(voxels)
-        slowness = 1 / (strength**2 + 0.003)
-        costs = np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1) * slowness[pairs].mean(axis=1)
-        bridges, lengths = _bridges(points, strength, pairs)
-        pairs, costs = np.r_[pairs, bridges], np.r_[costs, _GAP_COST * lengths]
+        calibre = maps.calibre(points)
+        astray = KDTree(template).query(points, distance_upper_bound=_ASTRAY)[0].clip(max=_ASTRAY) / _ASTRAY
+        # Where there are two ways, the wider vessel and the one nearer the template are taken.
+        dislike = (1 + _DISLIKE * astray) / calibre.clip(0.6, 2.5)
+        slowness = dislike / (strength**3 + 0.003)
+        bridges = _bridges(points, strength, pairs)
+        per_millimetre = np.r_[slowness[pairs].mean(axis=1), _GAP_COST * dislike[bridges].mean(axis=1)]
+        pairs = np.r_[pairs, bridges]
+        costs = per_millimetre * np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1)
         matrix = csr_matrix((costs, tuple(pairs.T)), shape=(len(points),) * 2)
-        return cls(points, strength, maps.calibre(points), maps.ostium.voxels.ravel()[flat], matrix + matrix.T)
+        return cls(points, strength, calibre, maps.ostium.voxels.ravel()[flat], matrix + matrix.T)
 
 
-def _bridges(points: Floats, strength: Floats, pairs: Indices) -> tuple[Indices, Floats]:
-    """Return the shortest link between every two nearby pieces, and its length."""
+def _bridges(points: Floats, strength: Floats, pairs: Indices) -> Indices:
+    """Return links across the gaps between nearby pieces."""
     touching = csr_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(points),) * 2)
     pieces = connected_components(touching, directed=False)[1]
     strong = np.flatnonzero(strength > 0.25)
@@ -59,9 +74,4 @@ def _bridges(points: Floats, strength: Floats, pairs: Indices) -> tuple[Indices,
     cells = ((points[strong] - points.min(axis=0, initial=np.inf)) / 2.5).astype(np.int64) @ (1 << 40, 1 << 20, 1)
     posts = strong[np.unique(cells, return_index=True)[1]]
     links = posts[KDTree(points[posts]).query_pairs(_LONGEST_GAP, output_type="ndarray")]
-    links = links[pieces[links[:, 0]] != pieces[links[:, 1]]]
-    lengths = np.linalg.norm(points[links[:, 0]] - points[links[:, 1]], axis=1)
-    order = np.argsort(lengths)
-    between = np.sort(pieces[links[order]], axis=1).astype(np.int64) @ (len(points), 1)
-    shortest = order[np.unique(between, return_index=True)[1]]
-    return links[shortest], lengths[shortest]
+    return links[pieces[links[:, 0]] != pieces[links[:, 1]]]

@@ -1,5 +1,7 @@
 """The three-stage U-Net."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -45,7 +47,7 @@ class UNet(nn.Module):
 
     def __init__(self, widths: tuple[int, ...], depths: tuple[int, ...]) -> None:
         super().__init__()
-        entries = [nn.Conv3d(1, widths[0], 3, padding=1), *(nn.Conv3d(*widths[k : k + 2], 3, 2, 1) for k in (0, 1))]
+        entries = [nn.Conv3d(1, widths[0], 3, padding=1), *(nn.Conv3d(a, b, 3, 2, 1) for a, b in pairwise(widths))]
         self.encoder = nn.ModuleList(
             nn.Sequential(entry, nn.ReLU(inplace=True), *(Residual(width) for _ in range(depth)))
             for entry, width, depth in zip(entries, widths, depths[:3], strict=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvasmesh.arrays import Floats
 from dvasmesh.graph.routes import Routes
 from dvasmesh.graph.vessel_graph import Segment, VesselGraph
 
@@ -46,6 +47,12 @@ def branch_paths(graph: VesselGraph) -> list[Segment]:
         )
         for path in paths
     ]
+
+
+def branch_lines(graph: VesselGraph) -> dict[str, Floats]:
+    """Return each branch's (x, y, z, radius) rows, downstream, for a graph whose branches are single paths."""
+    rows = np.c_[graph.points, graph.radii]
+    return {graph.branch_names[graph.edge_branches[path.edges[0]]]: rows[path.vertices] for path in branch_paths(graph)}
 
 
 def with_names(graph: VesselGraph) -> VesselGraph:

@@ -42,6 +42,12 @@ class Routes:
             total, above = total + total[above], higher
         return np.where(np.isfinite(self.costs), total, -np.inf)
 
+    def best_beyond(self, vertex: int, scores: Floats) -> int:
+        """Return the highest-scoring vertex among ``vertex`` and those whose routes pass through it."""
+        through = self.sums((np.arange(len(scores)) == vertex).astype(float)) > 0
+        through[vertex] = True
+        return int(np.where(through, scores, -np.inf).argmax())
+
     def downstream_sums(self, values: Floats) -> Floats:
         """Return each vertex's sum of ``values`` over itself and everything beyond it."""
         total, parents = values.tolist(), self.parents.tolist()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -41,7 +42,7 @@ class Canvas:
             linear_weights(np.arange(fine) * spacing / COARSE, coarse)
             for fine, coarse in zip(self.size, counts, strict=True)
         ]
-        self.points = tensor(np.stack(np.indices(counts), axis=-1) * COARSE + self.origin)
+        self.points = tensor(np.stack([*np.indices(counts)], axis=-1) * COARSE + self.origin)
 
     def volume(self, voxels: Tensor) -> Volume:
         return Volume.upright(voxels.numpy(), self.origin, self.spacing)
@@ -53,7 +54,7 @@ class Canvas:
     def ellipsoid(self, centre: Floats, semi_axes: Floats | tuple[float, ...]) -> Tensor:
         return (_length((self.points - tensor(centre)) / tensor(np.asarray(semi_axes))) - 1) * float(min(semi_axes))
 
-    def rod(self, corners: list[Floats], radii: float | list[float]) -> Tensor:
+    def rod(self, corners: Sequence[Floats], radii: float | list[float]) -> Tensor:
         """Return a thick, bent, tapering tube."""
         shape = torch.full(self.points.shape[:3], torch.inf)
         for start, end in pairwise(tensor(np.c_[corners, np.broadcast_to(radii, len(corners))])):

@@ -22,7 +22,7 @@ def head_phantom(case: TreeCase, bounds: Floats, spacing: float, rng: np.random.
     canvas = Canvas(bounds, spacing, rng)
     targets = Targets(canvas)
     rows = case.arteries.rows
-    radii = 2 * rng.uniform(0.85, 1.25) * (rows[:, 3] / 2) ** rng.uniform(0.85, 1.15)
+    radii = 2 * rng.uniform(0.85, 1.35) * (rows[:, 3] / 2) ** rng.uniform(0.85, 1.15)
     tree = with_stenoses(replace(case.arteries, rows=np.c_[rows[:, :3], radii.clip(0.35)]), rng, rng.poisson(2))
     _paint_head(canvas, targets, tree)
 
@@ -37,9 +37,9 @@ def head_phantom(case: TreeCase, bounds: Floats, spacing: float, rng: np.random.
     ) ** rng.uniform(0, 0.35)
     lumen = canvas.stroke(starts, ends)
     depth = (-lumen.distances / torch.from_numpy(ends[:, 3]).float()[lumen.edges]).clamp(0, 1)
-    profile = 1 - rng.uniform(0, 0.4) * (1 - depth) ** 2
+    across = 1 - rng.uniform(0, 0.4) * (1 - depth) ** 2
     swirl = 1 + rng.uniform(0.02, 0.16) * canvas.texture(rng.uniform(2, 6, 3)).view(-1)[lumen.voxels]
-    canvas.paint_stroke(lumen, 1.1 * signal, profile * swirl)
+    canvas.paint_stroke(lumen, 1.1 * signal, across * swirl)
     targets.mark_tubes(Map.LUMEN, lumen)
     targets.mark_centres(starts, ends)
 

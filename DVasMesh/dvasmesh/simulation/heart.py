@@ -68,16 +68,18 @@ def heart_phantom(case: TreeCase, bounds: Floats, spacing: float, rng: np.random
     sac = canvas.hull(surface)
     # Fat lies deepest along the large arteries. Where it runs out they touch muscle, or dive into it.
     padding = rng.uniform(-0.5, 4.5) + rng.uniform(0.5, 2) * canvas.ripple(22)
-    from_arteries = canvas.around(tree.rows[tree.rows[:, 3] > 0.9])
+    from_arteries = canvas.around(tree.rows[(tree.rows[:, 3] > 0.9) | (tree.names != "")])
     ventricles = torch.maximum(sac + (0.7 * padding).clamp(min=-2), -canvas.height(marks.base, marks.long_axis) - 4)
     ventricles = blur(torch.maximum(ventricles, padding - from_arteries), 0.7)
-    aorta = _aorta(canvas, marks)
+    downstream = (tree.names != "") & (tree.routes.sums(tree.step_lengths) > 10)
+    aorta = torch.maximum(_aorta(canvas, marks), 1 - canvas.around(tree.rows[downstream]))
     clearance = torch.maximum(padding.clamp(rng.uniform(-0.5, 1), 5) - from_arteries, 1.5 - aorta)
     left_pool = blur(torch.maximum(_left_inflow(canvas, marks, tree), clearance), 0.5)
     right_pool = torch.maximum(_right_inflow(canvas, marks, tree), torch.maximum(clearance, 2.5 - left_pool))
     trunk = torch.maximum(_pulmonary_trunk(canvas, marks), torch.maximum(clearance, 2 - left_pool))
 
     heart = blur(torch.stack([sac - rng.uniform(0.5, 6), left_pool, right_pool, trunk, aorta]).amin(dim=0) - 2, 1.5)
+    heart = torch.minimum(heart, blur(from_arteries - 5.5, 0.8))  # rounding must not leave an artery in the lung
     paint_chest(canvas, heart, np.array([surface.min(axis=0), surface.max(axis=0)]), blood, fat, grain)
     canvas.paint(heart, rng.uniform(-60, 70))  # the pericardium
     canvas.paint(heart + rng.uniform(0.5, 2), fat + rng.uniform(4, 16) * grain)
@@ -109,7 +111,7 @@ def heart_phantom(case: TreeCase, bounds: Floats, spacing: float, rng: np.random
         canvas, right_pool, from_arteries, polyline.rows_at(tree.line("RCA"), np.array(25.0))[:3], right_blood
     )
 
-    vein_blood = muscle + (blood - muscle) * rng.triangular(-0.05, 0.15, 0.65)
+    vein_blood = muscle + (blood - muscle) * rng.triangular(-0.05, 0.12, 0.55)
     paint_veins(canvas, targets, veins[:, 0], veins[:, 1], vein_blood)
     paint_veins(canvas, targets, *edges_of(_companion_veins(tree, rng)), vein_blood)
     canvas.paint(aorta, left_blood)

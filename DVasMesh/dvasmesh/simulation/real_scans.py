@@ -46,9 +46,9 @@ class View:
 
 
 def coronary_bed(scan: Volume, heart: Volume) -> Volume:
-    """Return where a chest CT's own arteries may lie: 2 on the heart outside its chambers, 1 elsewhere in soft tissue."""
+    """Return where a chest CT's own arteries may lie: 2 on the heart outside its chambers, and 1 elsewhere."""
     spacing = scan.spacing
-    places = scan.to_points(np.stack(np.indices(scan.voxels.shape), axis=-1))
+    places = scan.to_points(np.moveaxis(np.indices(scan.voxels.shape), 0, -1))
     in_heart = Volume((heart.voxels != 0).astype(np.uint8), heart.affine).sample(places) > 0.5
     wide = ndimage.distance_transform_edt(scan.voxels > 230, spacing) > 4
     chambers = ndimage.distance_transform_edt(~wide, spacing) < 4.5
@@ -118,7 +118,7 @@ def labelled_mra_phantom(scan: Volume, vessels: VesselGraph, spacing: float, rng
     rows = view.to_canvas(np.c_[vessels.points, vessels.radii])[vessels.edges]
     targets = Targets(canvas)
     surroundings = blur(image, 5.0)
-    unlabelled = blur(((image > 0.7) | (blur(image, 0.7) - surroundings > 0.17)).float(), 1.0) > 0.1
+    unlabelled = blur((blur(image, 0.7) - surroundings > 0.17).float(), 1.0) > 0.1
     targets.maps[: Map.OSTIUM, unlabelled] = UNKNOWN
     targets.maps[Map.VEIN] = UNKNOWN
     beside = canvas.stroke(rows[:, 0], rows[:, 1], margin=1.5)
@@ -126,6 +126,10 @@ def labelled_mra_phantom(scan: Volume, vessels: VesselGraph, spacing: float, rng
     core = beside.voxels[beside.distances < -spacing / 2]
     targets.mark(Map.LUMEN, core, torch.ones(len(core)))
     targets.mark_centres(rows[:, 0], rows[:, 1])
+    # Labels made by a vesselness filter are hollow in wide arteries, so their skeletons are not centerlines there.
+    wide = (blur((image > 0.85).float(), 1.2 / spacing) > 0.72) & (image - surroundings > 0.15)
+    targets.maps[: Map.OSTIUM, blur(wide.float(), 1.5 / spacing) > 0.02] = UNKNOWN
+    targets.maps[Map.LUMEN][wide] = CERTAIN
     # Other scanners do not saturate arteries, and many suppress the background.
     peaks = blur((image - 0.8).clamp(min=0), 1.2) * 5
     image = image * (1 + peaks * max(0, rng.uniform(-0.8, 2))) - surroundings.clamp(max=0.4) * max(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from dvasmesh.anatomy.catalogue import ANATOMIES, Anatomy
 from dvasmesh.anatomy.naming import name_main_branches
 from dvasmesh.deformation.intensity import signal_range
-from dvasmesh.errors import InputError
+from dvasmesh.errors import InputError, about
 from dvasmesh.formats.swc import read_swc
 from dvasmesh.graph import polyline
 from dvasmesh.graph.from_mask import graph_from_mask
@@ -72,7 +71,7 @@ class Dataset:
         """For each real scan, a function from a voxel size and a generator to a new view of it."""
         makers: list[PhantomMaker] = []
         for image, label in self.scans:
-            with naming_file(image):
+            with about(image.name):
                 scan, mask = read_scan(image), read_scan(label)
                 if self.anatomy.modality == "CT":
                     lumen = Volume(mask.voxels == _ARTERY, mask.affine)
@@ -82,7 +81,7 @@ class Dataset:
                     scaled = Volume((scan.voxels.astype(np.float32) - floor) / (level - floor), scan.affine)
                     makers.append(partial(labelled_mra_phantom, scaled, graph_from_mask(mask)))
         for entry in self.recipe.backgrounds:
-            with naming_file(Path(entry["image"])):
+            with about(entry["image"]):
                 scan = read_scan(self.folder / entry["image"])
                 makers.append(partial(self._pasted, scan, coronary_bed(scan, read_scan(self.folder / entry["heart"]))))
         return makers
@@ -91,18 +90,10 @@ class Dataset:
         return pasted_phantom(scan, bed, self.varied(rng), spacing, rng)
 
 
-@contextmanager
-def naming_file(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file.name}: {error}") from error
-
-
 def read_case(file: Path, anatomy: Anatomy, axes: str = "LPS") -> TreeCase:
     """Read a mask or an SWC file, and name its main branches."""
     veins = np.empty((0, 2, 4))
-    with naming_file(file):
+    with about(file.name):
         if file.suffix.lower() == ".swc":
             graph = repair(read_swc(file))[0]
             to_lps = np.r_[np.eye(3), -np.eye(3)][["LPSRAI".index(letter) for letter in axes]]

@@ -42,7 +42,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 def optimisers_for(network: nn.Module, lr: float) -> list[torch.optim.Optimizer]:
     """Return Muon for the hidden layers, and AdamW for biases, embeddings, and first and last layers."""
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, weight in network.named_parameters():
         is_hidden = weight.ndim > 1 and min(weight.shape[:2]) >= 8 and "head" not in name and "embedding" not in name
         (hidden if is_hidden else rest).append(weight)
