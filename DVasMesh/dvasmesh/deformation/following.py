@@ -22,13 +22,15 @@ from dvasmesh.graph.routes import Routes
 CORRIDOR = 5.0
 # Gains and losses are per millimetre, in units of one millimetre of supported advance along the template.
 LENGTH_GAIN = 0.6
-HEADING_GAIN = 1.0
-TEMPLATE_SHARE = 1.0
-SETTLED_SHARE = 0.1
-TRESPASS_LOSS = 2.0
-UNSUPPORTED_LOSS = 1.0
-GAP_LOSS = 2.0
+HEADING_GAIN = 1.2
+TRESPASS_LOSS = 4.0
+UNSUPPORTED_LOSS = 1.5
+GAP_LOSS = 3.0
+TURN_LOSS = 3.0
+WIDENING_LOSS = 4.0
 OSTIUM_GAIN = 25.0
+# What the template still counts for once a branch's name is settled.
+SETTLED_SHARE = 0.1
 _LEAST_GAIN = 8.0
 _LONGEST_TOUCH = 1.5  # a longer step between nodes is a bridge
 _FORK_SLACK = 18.0
@@ -130,13 +132,14 @@ def _courses(guides: list[_Guide], inlet: int, fork: Floats, rivals: Floats, tak
     """
     ridges = guides[0].ridges
     routes, steps, lengths = _routes_from(ridges, inlet)
+    odd = lengths * _oddness(ridges, routes)
     courses: list[Course] = []
     for guide in guides:
-        trespass = TRESPASS_LOSS * lengths * (rivals - guide.closeness).clip(0)
+        lost = odd + TRESPASS_LOSS * lengths * (rivals - guide.closeness).clip(0)
         barred = np.where(routes.sums(taken.astype(float)) > 0, -np.inf, 0)
         gains, sizes = (
-            guide.totals(routes, lengths, share * guide.advance(steps) + guide.length_gain(lengths) - trespass) + barred
-            for share in (TEMPLATE_SHARE, SETTLED_SHARE)
+            guide.totals(routes, lengths, share * guide.advance(steps) + guide.length_gain(lengths) - lost) + barred
+            for share in (1.0, SETTLED_SHARE)
         )
         reach = ridges.points @ guide.branch.heading
         nodes = routes.to(int((gains + HEADING_GAIN * reach).argmax()))
@@ -150,6 +153,16 @@ def _courses(guides: list[_Guide], inlet: int, fork: Floats, rivals: Floats, tak
             at_fork = along[np.linalg.norm(ridges.points[nodes] - fork[:3], axis=1).argmin()]
             taken = taken | _near(ridges, nodes[along > at_fork + _FORK_SLACK])
     return courses
+
+
+def _oddness(ridges: Ridges, routes: Routes) -> Floats:
+    """Return the loss for doubling back or widening, as a route does that slips into a vein or another artery."""
+    near, _ = routes.looking_back(3, ridges.calibre)
+    far, widest = routes.looking_back(5, ridges.calibre)
+    course = polyline.unit(ridges.points - ridges.points[near])
+    turn = -np.einsum("ij,ij->i", course, course[near])
+    widening = (ridges.calibre - 1.2 * np.maximum(widest[far], 0.8)).clip(0) * (far != routes.parents[far])
+    return TURN_LOSS * turn.clip(0) + WIDENING_LOSS * widening
 
 
 def _near(ridges: Ridges, nodes: Indices) -> Mask:

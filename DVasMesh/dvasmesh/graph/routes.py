@@ -42,6 +42,13 @@ class Routes:
             total, above = total + total[above], higher
         return np.where(np.isfinite(self.costs), total, -np.inf)
 
+    def looking_back(self, doublings: int, values: Floats) -> tuple[Indices, Floats]:
+        """Return the vertex 2 ** ``doublings`` steps up each route, and the greatest of ``values`` on the way."""
+        above = self.parents
+        for _ in range(doublings):
+            values, above = np.maximum(values, values[above]), above[above]
+        return above, values
+
     def best_beyond(self, vertex: int, scores: Floats) -> int:
         """Return the highest-scoring vertex among ``vertex`` and those whose routes pass through it."""
         through = self.sums((np.arange(len(scores)) == vertex).astype(float)) > 0
