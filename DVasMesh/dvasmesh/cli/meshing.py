@@ -83,7 +83,7 @@ def _extension(text: str) -> tuple[str, float]:
     try:
         return cap, float(length)
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected 5 or cap_LAD=5, not {text!r}") from None
+        raise argparse.ArgumentTypeError(f"expected 5 or outlet_LAD=5, not {text!r}") from None
 
 
 def _print_some(kind: str, lines: list[str]) -> None:

@@ -108,6 +108,7 @@ def test_generate_takes_an_image_in_memory_and_writes_nothing(extractions):
         (["mesh", "tree.swc", "--around", "20"], "multiple of 8"),
         (["mesh", "tree.swc", "--spacing", "wide"], "--spacing"),
         (["mesh", "tree.swc", "--extension", "cap_none=3"], "cap_none"),
+        (["mesh", "tree.swc", "--extension", "long"], "outlet_LAD=5"),
         (["mesh", "tree.swc", "--inlet", "0", "0", "nan"], "three numbers"),
         (["mesh", "tree.swc", "mask.nii"], "only input"),
         (["mesh", "Jane Doe/scan.mha"], "no label mask"),
