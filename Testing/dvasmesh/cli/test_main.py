@@ -135,6 +135,13 @@ def test_a_file_in_place_of_the_folder_is_kept(capfd):
     assert "tree.swc is a file" in capfd.readouterr().err
 
 
+def test_any_verb_that_cannot_write_gives_one_line(monkeypatch, capfd):
+    monkeypatch.setattr("dvasmesh.cli.template.run", lambda arguments: arguments.output.write_text("{}"))
+    assert main(["template", "recipe.json", "-o", "tree.swc/template.json"]) == 2
+    (line,) = capfd.readouterr().err.splitlines()
+    assert "tree.swc" in line
+
+
 def test_an_invalid_mesh_exits_with_3_and_names_the_place(monkeypatch, capfd):
     place, mesh_graph = Place("invalid", "left at (9, 7, 8): inverted", "left", (9.0, 7.0, 8.0)), api.mesh_graph
     monkeypatch.setattr(api, "mesh_graph", lambda *given: replace(mesh_graph(*given), invalid=(place,)))
