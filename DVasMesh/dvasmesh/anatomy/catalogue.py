@@ -69,9 +69,9 @@ CEREBRAL = Anatomy(
     "MR",
     (
         Branch("L-ICA", 6),
-        Branch("L-MCA", 5, "L-ICA", 70.0, (0.5, 0.0, 0.0)),
+        Branch("L-MCA", 5, "L-ICA", 70.0),
         Branch("R-ICA", 6),
-        Branch("R-MCA", 5, "R-ICA", 70.0, (-0.5, 0.0, 0.0)),
+        Branch("R-MCA", 5, "R-ICA", 70.0),
     ),
     has_ostia=False,
     field=200.0,

@@ -14,7 +14,7 @@ from dvasmesh.arrays import Floats
 from dvasmesh.deformation.devices import choose_device
 from dvasmesh.deformation.following import follow_template
 from dvasmesh.deformation.intensity import modality_of
-from dvasmesh.deformation.judgement import doubts, shows_anatomy
+from dvasmesh.deformation.judgement import doubts, is_credible, shows_anatomy
 from dvasmesh.deformation.locating import candidate_regions, network_image, wide_blood
 from dvasmesh.deformation.maps import Map, Maps
 from dvasmesh.deformation.network import Network
@@ -91,8 +91,11 @@ def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tup
 
 def refine(network: Network, maps: Maps, fit: Fit) -> dict[str, Floats]:
     ridges = Ridges.of(maps, np.concatenate(list(fit.deformed.values()))[:, :3])
-    trees = follow_template(ridges, fit.deformed, network.anatomy)
-    return {name: line for tree in trees for name, line in refine_tree(tree, ridges, maps, fit.deformed).items()}
+    branches: dict[str, Floats] = {}
+    for courses in follow_template(ridges, fit.deformed, network.anatomy):
+        if is_credible(tree := refine_tree(courses, ridges, maps, fit.deformed), fit.deformed, network.anatomy):
+            branches |= tree
+    return branches
 
 
 def _network_for(modality: str, anatomy: str | None, model: Path | None) -> Network:

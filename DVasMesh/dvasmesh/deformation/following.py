@@ -34,6 +34,7 @@ SETTLED_SHARE = 0.1
 _LEAST_GAIN = 8.0
 _LONGEST_TOUCH = 1.5  # a longer step between nodes is a bridge
 _FORK_SLACK = 18.0
+_TRUNK = 1.3  # the least radius of a carotid
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def follow_template(ridges: Ridges, template: dict[str, Floats], anatomy: Anatom
     taken = np.zeros(len(ridges.points), bool)
     for root, own in guides.items():
         rivals = np.max([guide.closeness for other in guides.values() if other is not own for guide in other], axis=0)
-        starts = dict(_inlet(own[0], anchor, anatomy) for anchor in _anchors(own[0], taken))
+        starts = dict(_inlet(own[0], anchor, rivals, anatomy) for anchor in _anchors(own[0], taken))
         options = [
             (bonus, _courses(own, inlet, template[root.name][-1], rivals, taken)) for inlet, bonus in starts.items()
         ]
@@ -86,6 +87,9 @@ class _Guide:
     def length_gain(self, lengths: Floats) -> Floats:
         return LENGTH_GAIN * lengths * (0.3 + 0.7 * self.ridges.calibre)
 
+    def trespass(self, lengths: Floats, rivals: Floats) -> Floats:
+        return TRESPASS_LOSS * lengths * (rivals - self.closeness).clip(0)
+
     def totals(self, routes: Routes, lengths: Floats, earned: Floats) -> Floats:
         """Return what the route to each node earns, once the image's support is counted."""
         strength = self.ridges.strength
@@ -109,18 +113,19 @@ def _anchors(guide: _Guide, taken: Mask) -> list[int]:
     return [int(stretch.argmax()) for stretch in stretches if stretch.max(initial=0) > 0.05]
 
 
-def _inlet(guide: _Guide, anchor: int, anatomy: Anatomy) -> tuple[int, float]:
+def _inlet(guide: _Guide, anchor: int, rivals: Floats, anatomy: Anatomy) -> tuple[int, float]:
     """Return the node upstream of ``anchor`` where blood enters, and what starting there earns."""
     ridges = guide.ridges
     routes, steps, lengths = _routes_from(ridges, anchor)
+    trespass = guide.trespass(lengths, rivals)
     if not anatomy.has_ostia:
-        gains = guide.totals(routes, lengths, guide.length_gain(lengths) - guide.advance(steps))
-        # Only a vessel nearly as wide as the trunk may lead on from the template's start.
-        narrow = routes.sums(lengths * (ridges.calibre < 0.6 * ridges.calibre[anchor]))
-        return int(np.where(narrow < 6, gains, -np.inf).argmax()), 0.0
+        # The trunk is the wide vessel that comes from below, however much of it the scan holds.
+        earned = lengths * (ridges.calibre - _TRUNK) - (guide.advance(steps) + steps[:, 2]) / 3 - trespass
+        gains = guide.totals(routes, lengths, earned)
+        return int(np.where(routes.sums(trespass) < _LEAST_GAIN, gains, -np.inf).argmax()), 0.0
     from_start = np.linalg.norm(ridges.points - guide.line[0, :3], axis=1)
     bonus = OSTIUM_GAIN * ridges.ostium * np.sqrt(ridges.strength) / (1 + (from_start / 15) ** 2)
-    inlet = int((guide.totals(routes, lengths, -guide.advance(steps)) + bonus - 0.4 * from_start).argmax())
+    inlet = int((guide.totals(routes, lengths, -guide.advance(steps) - trespass) + bonus - 0.4 * from_start).argmax())
     return inlet, float(bonus[inlet])
 
 
@@ -133,10 +138,16 @@ def _courses(guides: list[_Guide], inlet: int, fork: Floats, rivals: Floats, tak
     ridges = guides[0].ridges
     routes, steps, lengths = _routes_from(ridges, inlet)
     odd = lengths * _oddness(ridges, routes)
+    past_fork = routes.sums(lengths)
+    past_fork -= past_fork[
+        np.where(np.isfinite(past_fork), np.linalg.norm(ridges.points - fork[:3], axis=1), np.inf).argmin()
+    ]
     courses: list[Course] = []
     for guide in guides:
-        lost = odd + TRESPASS_LOSS * lengths * (rivals - guide.closeness).clip(0)
-        barred = np.where(routes.sums(taken.astype(float)) > 0, -np.inf, 0)
+        lost = odd + guide.trespass(lengths, rivals)
+        barred = np.where(
+            (routes.sums(taken.astype(float)) > 0) | (past_fork > guide.branch.longest + _FORK_SLACK), -np.inf, 0
+        )
         gains, sizes = (
             guide.totals(routes, lengths, share * guide.advance(steps) + guide.length_gain(lengths) - lost) + barred
             for share in (1.0, SETTLED_SHARE)

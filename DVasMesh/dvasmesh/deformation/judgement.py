@@ -13,6 +13,9 @@ from dvasmesh.wording import place
 _ON_TEMPLATE = 4.0
 # Millimetres of supported centerline that must lie on the deformed template.
 _LEAST_CORONARY, _LEAST_CEREBRAL = 45.0, 110.0
+_LEAST_TREE = 12.0
+# Millimetres that a carotid must climb.
+_LEAST_RISE = 6.0
 # Millilitres of contrast-filled chamber that a coronary tree must wrap.
 _LEAST_CHAMBERS = 25.0
 _SHORTEST_FLAGGED = 1.5
@@ -24,6 +27,14 @@ def agreement(branches: dict[str, Floats], template: dict[str, Floats]) -> float
         int(((KDTree(template[name][:, :3]).query(line[:, :3])[0] < _ON_TEMPLATE) & (line[:, 4] >= SUPPORTED)).sum())
         for name, line in branches.items()
     )
+
+
+def is_credible(tree: dict[str, Floats], template: dict[str, Floats], anatomy: Anatomy) -> bool:
+    """Return whether one side's branches are that side's, and not some other vessel in place of a missing one."""
+    if anatomy.has_ostia or not tree:
+        return agreement(tree, template) >= _LEAST_TREE
+    (_, carotid), *beyond = tree.items()
+    return carotid[-1, 2] - carotid[0, 2] > _LEAST_RISE and agreement(dict(beyond), template) >= _LEAST_TREE
 
 
 def shows_anatomy(branches: dict[str, Floats], template: dict[str, Floats], blood: Volume, anatomy: Anatomy) -> bool:
