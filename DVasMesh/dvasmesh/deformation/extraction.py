@@ -29,10 +29,12 @@ from dvasmesh.models import SHIPPED
 from dvasmesh.stages import Stages
 
 _EXPECTED = {
-    "CT": "a contrast-enhanced CT that covers the heart",
-    "MR": "an MR angiogram of the head; a CT must be in Hounsfield units",
+    "CT": "a contrast-enhanced CT of the heart, in its true orientation",
+    "MR": "an MR angiogram of the head, in its true orientation (for a CT without negative values, choose coronary)",
 }
 _SMALLEST_FIELD = 15.0
+# What files that hold only positive numbers add to Hounsfield units.
+_CT_OFFSET = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +62,19 @@ def extract_graph(
     Raises:
         InputError: the scan does not show the anatomy.
     """
+    if (sides := scan.spacing * scan.voxels.shape).min() < _SMALLEST_FIELD:
+        size = " x ".join(f"{side:.3g}" for side in sides)
+        raise InputError(f"the scan covers only {size} mm, too little to hold the arteries; check its voxel size")
+    warnings: list[str] = []
     stages, chosen = Stages(progress), choose_device(device)
     with stages.stage("locating"):
         modality = modality_of(scan)
         network = _network_for(modality, anatomy, model).to(chosen)
+        if modality != network.anatomy.modality:
+            scan, modality = Volume(np.subtract(scan.voxels, _CT_OFFSET, dtype=np.float32), scan.affine), "CT"
+            warnings.append(f"the scan has no Hounsfield values of lung or fat, so {_CT_OFFSET} was taken off them all")
         blood = wide_blood(scan, modality)
-    is_large_enough = (scan.spacing * scan.voxels.shape).min() >= _SMALLEST_FIELD
-    for region in candidate_regions(scan, blood, network.anatomy) if is_large_enough else ():
+    for region in candidate_regions(scan, blood, network.anatomy):
         with stages.stage("segmenting"):
             image, affine = network_image(scan, region, modality, network.configuration.spacing, chosen)
             volumes = predict_volumes(network, image)
@@ -74,8 +82,8 @@ def extract_graph(
             maps, fit = deform(network, volumes, affine)
         with stages.stage("refining"):
             branches = refine(network, maps, fit)
-        if shows_anatomy(branches, fit.deformed, blood, network.anatomy):
-            warnings = doubts(branches, maps, network.anatomy)
+        if shows_anatomy(branches, fit.deformed, maps, blood, network.anatomy):
+            warnings += doubts(branches, maps, network.anatomy)
             graph = VesselGraph.from_branches(branches.items())
             return Extraction(graph, network.anatomy.name, str(chosen), warnings, stages.timings, fit)
         del image, volumes, maps
@@ -105,8 +113,6 @@ def _network_for(modality: str, anatomy: str | None, model: Path | None) -> Netw
     network = Network.load(model or SHIPPED / (anatomy or by_modality))
     if anatomy not in (None, network.anatomy.name):
         raise InputError(f"the model is for the {network.anatomy.name} anatomy, not the {anatomy} one")
-    if network.anatomy.modality != modality:
-        expected = _EXPECTED[network.anatomy.modality].partition(";")[0]
-        looks = "is a CT" if modality == "CT" else "has no negative Hounsfield values, as a CT would"
-        raise InputError(f"the {network.anatomy.name} model needs {expected}, but this scan {looks}")
+    if (modality, network.anatomy.modality) == ("CT", "MR"):
+        raise InputError(f"the {network.anatomy.name} model needs an MR angiogram, but this scan is a CT")
     return network

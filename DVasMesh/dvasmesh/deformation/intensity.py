@@ -11,8 +11,10 @@ _ARTERY_MILLILITRES = 3.0
 
 
 def modality_of(scan: Volume) -> str:
-    """Return "CT" if the scan has the negative Hounsfield values of fat and air, and otherwise "MR"."""
-    return "CT" if (scan.voxels[::3, ::3, ::3] < -50).mean() > 0.005 else "MR"
+    """Return "CT" if the scan has the Hounsfield values of lung or fat, which padding and ringing do not mimic."""
+    values = scan.voxels[::3, ::3, ::3]
+    lung, fat = (((values > low) & (values < high)).mean() for low, high in ((-950, -600), (-150, -50)))
+    return "CT" if lung > 0.005 or fat > 0.05 else "MR"
 
 
 def signal_range(scan: Volume) -> tuple[float, float]:
@@ -20,6 +22,8 @@ def signal_range(scan: Volume) -> tuple[float, float]:
     values = scan.voxels[::2, ::2, ::2]
     arteries = 1000 * _ARTERY_MILLILITRES / (scan.voxels.size * scan.spacing.prod())
     floor, level = np.quantile(values, [0.02, 1 - min(arteries, 0.02)])
+    if floor < 0 and level > floor:  # the lowest value may be padding, far below the air
+        floor = np.quantile(values[values > floor], 0.02)
     return float(floor), float(level)
 
 

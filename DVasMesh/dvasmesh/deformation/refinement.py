@@ -36,7 +36,17 @@ def refine_tree(courses: list[Course], ridges: Ridges, maps: Maps, template: dic
         line[:, :3] += np.outer(fading, trunk[fork, :3] - line[0, :3])
         line[0] = trunk[fork]
         branches[branch.name] = line
+        _slim_fork([branches[first.parent][::-1], branches[first.name], line])
     return branches
+
+
+def _slim_fork(arms: list[Floats]) -> None:
+    """Limit the radii, in place, where three lines start: a section through a fork measures more than one vessel."""
+    reach = int(1.2 * arms[0][0, 3] / STEP) + 1
+    beyond = [arm[min(reach, len(arm) - 1), 3] for arm in arms]
+    for arm, radius in zip(arms, beyond, strict=True):
+        limits = np.linspace(1.05 * max(beyond), radius, reach + 1)[: len(arm)]
+        arm[: len(limits), 3] = np.minimum(arm[: len(limits), 3], limits)
 
 
 def measured(route: Floats, maps: Maps) -> Floats:
@@ -52,7 +62,7 @@ def measured(route: Floats, maps: Maps) -> Floats:
     directions = polyline.tangents(polyline.smooth(line, 2.0))
     radii = measure_sections(maps.lumen, line, directions, 1.5 + 1.5 * maps.calibre(line))[1]
     # Where no lumen shows there is nothing to measure, and at the very ends the lumen is rounded off.
-    seen = maps.lumen.sample(line) > 0.25
+    seen = (maps.lumen.sample(line) > 0.25) | (confidence >= SUPPORTED)
     seen[[0, 1, -2, -1][: 4 * (seen.sum() > 8)]] = False
     radii = np.interp(np.arange(len(line)), np.flatnonzero(seen), radii[seen])
     return np.c_[line, polyline.smooth(radii[:, None], 1.0).clip(_LEAST_RADIUS), confidence]

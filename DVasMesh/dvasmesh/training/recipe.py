@@ -47,6 +47,11 @@ class Recipe:
         ):
             if value not in choices:
                 raise InputError(f"the recipe's {what} is {value!r}; choose from {', '.join(choices)}")
+        if not isinstance(self.trees, str) or Path(self.trees).is_absolute():
+            raise InputError("the recipe's trees must be one file pattern, relative to the data folder")
+        for what in ("validation", "test", "excluded"):
+            if not isinstance(names := getattr(self, what), list) or not all(isinstance(n, str) and n for n in names):
+                raise InputError(f"the recipe's {what} must be a list of names")
         if set(self.steps) != set(PHASES) or not all(isinstance(n, int) and n >= 0 for n in self.steps.values()):
             raise InputError(f"the recipe's steps must give a whole number for each of {', '.join(PHASES)}")
         if self.steps["graph"] and not CONFIGURATIONS[self.configuration].reads_decoder:

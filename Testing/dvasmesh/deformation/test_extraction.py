@@ -30,6 +30,12 @@ def found(simulated):
     return extract_graph(simulated[0])
 
 
+def slab(scan, slices):
+    affine = scan.affine.copy()
+    affine[:, 3] += slices.start * affine[:, 0]
+    return Volume(scan.voxels[slices], affine)
+
+
 def erased(scan, rows, value=-70):
     """Return the scan with fat in place of a stretch of artery."""
     voxels = scan.voxels.copy()
@@ -52,12 +58,14 @@ def test_the_main_branches_are_found_named_and_joined(simulated, found):
     assert np.linalg.norm(graph.points[graph.inlets] - ostia, axis=1).max() < 4
 
 
-def test_axis_order_and_flips_change_nothing(simulated, found):
+def test_axis_order_flips_and_an_offset_of_1024_change_nothing(simulated, found):
     scan = simulated[0]
     affine = scan.affine[:, [2, 0, 1, 3]]
     affine[:, 3] += (scan.voxels.shape[2] - 1) * affine[:, 0]
     affine[:, 0] *= -1
-    lines = branch_lines(extract_graph(Volume(scan.voxels.transpose(2, 0, 1)[::-1], affine)).graph)
+    lines = branch_lines(
+        extract_graph(Volume(scan.voxels.transpose(2, 0, 1)[::-1] + 1024, affine), anatomy="coronary").graph
+    )
     for name, line in branch_lines(found.graph).items():
         figures = overlap(lines[name], line)
         assert figures.share > 0.98, name
@@ -91,6 +99,11 @@ def test_noise_is_refused(mean, anatomy):
         extract_graph(Volume.upright(noise, np.zeros(3), 1.0))
 
 
+def test_a_scan_measured_in_metres_is_refused_for_its_size():
+    with pytest.raises(InputError, match=r"covers only 0\.04"):
+        extract_graph(Volume.upright(np.zeros((80, 80, 80)), np.zeros(3), 0.0005))
+
+
 @pytest.mark.parametrize(("anatomy", "message"), [("cerebral", "is a CT"), ("renal", "choose from")])
 def test_the_wrong_anatomy_is_refused(simulated, anatomy, message):
     with pytest.raises(InputError, match=message):
@@ -113,6 +126,21 @@ def test_a_real_chest_cta_gives_trees_that_start_at_the_aorta(shared_data):
     wall = aorta.to_points(np.argwhere(aorta.voxels))
     assert graph.branch_names == ("LM", "LAD", "LCX", "RCA")
     assert np.linalg.norm(graph.points[graph.inlets, None] - wall, axis=2).min(axis=1).max() < 5
+
+
+@pytest.mark.parametrize("slices", [slice(0, 36), slice(104, 164)], ids=["abdomen", "arch"])
+def test_real_ct_below_or_above_the_heart_is_refused(shared_data, slices):
+    with pytest.raises(InputError, match="no coronary arteries"):
+        extract_graph(slab(read_scan(shared_data / "chest-cta" / "image.nii.gz"), slices))
+
+
+def test_a_padded_thin_slab_of_mra_gives_carotids_that_come_from_below(shared_data):
+    scan = slab(read_scan(shared_data / "cerebral-mra" / "icbm_0643_image.nii.gz"), slice(28, 110))
+    voxels = scan.voxels.astype(np.int16)
+    voxels[..., :30] = -1024
+    lines = branch_lines(extract_graph(Volume(voxels, scan.affine)).graph)
+    assert max(lines[name][0, 2] for name in ("L-ICA", "R-ICA")) < scan.bounds[0, 2] + 5
+    assert lines["L-ICA"][:, 0].min() > lines["R-ICA"][:, 0].max()
 
 
 def test_a_real_mra_of_the_aorta_is_refused(shared_data):

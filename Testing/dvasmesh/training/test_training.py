@@ -113,6 +113,8 @@ def test_the_template_is_built_without_held_out_cases(trees, tmp_path, capsys):
         ({"anatomy": "renal"}, "choose from"),
         ({"steps": {"unet": 1}}, "whole number"),
         ({"tree_axes": "LRS"}, "three axes"),
+        ({"trees": "/trees/*.swc"}, "relative"),
+        ({"test": "c2"}, "list of names"),
         ({"epochs": 3}, "not a recipe"),
         ({"configuration": "paper"}, "no graph phase"),
     ],
