@@ -44,9 +44,10 @@ def against_tree(found: Extraction, truth: NamedTree, anatomy: Anatomy) -> dict[
         names = [each.name for each in anatomy.lineage(branch)]
         figures[f"OV {branch.name}"] = 0.0
         if branch.name in lines:
-            overlaps.append(
-                overlap(*(np.concatenate([get(name) for name in names]) for get in (lines.get, truth.line)))
-            )
+            line, true_line = (np.concatenate([get(name) for name in names]) for get in (lines.get, truth.line))
+            if not anatomy.has_ostia:  # the simulated carotid goes on down the neck, below the traced one
+                line = line[np.linalg.norm(line[:, :3] - true_line[0, :3], axis=1).argmin() :]
+            overlaps.append(overlap(line, true_line))
             figures[f"OV {branch.name}"] = 100 * overlaps[-1].share
     figures["OV"] = np.mean(list(figures.values()))
     figures["AI"] = np.nanmean([each.distance for each in overlaps])

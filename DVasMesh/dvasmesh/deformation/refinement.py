@@ -55,7 +55,9 @@ def measured(route: Floats, maps: Maps) -> Floats:
     for _ in range(3):
         line = polyline.respace(polyline.smooth(_on_ridge(line, maps), 1.2), STEP)
     confidence = maps.support(line)
-    kept = np.flatnonzero(confidence >= SUPPORTED)
+    indices = maps.lumen.to_indices(line)
+    from_edge = (np.minimum(indices, maps.lumen.voxels.shape - indices - 1) * maps.lumen.spacing).min(axis=1)
+    kept = np.flatnonzero((confidence >= SUPPORTED) & (from_edge > maps.calibre(line)))  # the scan cuts sections there
     if len(kept) < 2:
         return np.empty((0, 5))
     line, confidence = line[kept[0] : kept[-1] + 1], confidence[kept[0] : kept[-1] + 1]
