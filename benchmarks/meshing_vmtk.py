@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import vtk
-from vmtk import vmtkdistancetocenterlines, vmtkmeshgenerator
+from vmtk import vmtkmeshgenerator
 from vtk.util.numpy_support import vtk_to_numpy
 
-EDGE_PER_RADIUS = 0.15  # about 42 edges around a vessel
+EDGE_PER_RADIUS = 0.15  # about 42 edges around a vessel of the mean radius
 
 
 def read(path: Path) -> vtk.vtkPolyData:
@@ -34,15 +34,10 @@ def open_wall(folder: Path) -> vtk.vtkPolyData:
 
 
 def main(folder: Path) -> None:
-    sizing = vmtkdistancetocenterlines.vmtkDistanceToCenterlines()
-    sizing.Surface, sizing.Centerlines = open_wall(folder), read(folder / "centerlines.vtp")
-    sizing.RadiusArrayName = "Radius"
-    sizing.Execute()
+    radii = vtk_to_numpy(read(folder / "centerlines.vtp").GetPointData().GetArray("Radius"))
     generator = vmtkmeshgenerator.vmtkMeshGenerator()
-    generator.Surface = sizing.Surface
-    generator.ElementSizeMode = "edgelengtharray"
-    generator.TargetEdgeLengthArrayName = sizing.DistanceToCenterlinesArrayName
-    generator.TargetEdgeLengthFactor = EDGE_PER_RADIUS
+    generator.Surface = open_wall(folder)
+    generator.TargetEdgeLength = EDGE_PER_RADIUS * float(radii.mean())
     generator.Execute()
 
     writer = vtk.vtkXMLUnstructuredGridWriter()
