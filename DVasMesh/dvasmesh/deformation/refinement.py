@@ -13,6 +13,7 @@ from dvasmesh.imaging.sections import measure_sections
 STEP = 0.5
 SUPPORTED = 0.5
 _LEAST_RADIUS = 0.25
+_TIP, _SWOLLEN = 12.0, 1.35
 _DISC = np.array([(u, v) for u in np.linspace(-1, 1, 7) for v in np.linspace(-1, 1, 7) if u * u + v * v <= 1.01])
 
 
@@ -67,7 +68,15 @@ def measured(route: Floats, maps: Maps) -> Floats:
     seen = (maps.lumen.sample(line) > 0.25) | (confidence >= SUPPORTED)
     seen[[0, 1, -2, -1][: 4 * (seen.sum() > 8)]] = False
     radii = np.interp(np.arange(len(line)), np.flatnonzero(seen), radii[seen])
-    return np.c_[line, polyline.smooth(radii[:, None], 1.0).clip(_LEAST_RADIUS), confidence]
+    return without_swollen_tip(np.c_[line, polyline.smooth(radii[:, None], 1.0).clip(_LEAST_RADIUS), confidence])
+
+
+def without_swollen_tip(line: Floats) -> Floats:
+    """Cut a tip that is much wider than the vessel before it, where a fading artery ran into something bright."""
+    tip = int(_TIP / STEP)
+    if len(line) < 4 * tip or line[-tip // 2 :, 3].mean() < _SWOLLEN * np.median(line[-3 * tip : -tip, 3]):
+        return line
+    return line[: len(line) - tip + int(line[-tip:, 3].argmin()) + 1]
 
 
 def _on_ridge(line: Floats, maps: Maps) -> Floats:
