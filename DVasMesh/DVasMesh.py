@@ -49,7 +49,6 @@ class DVasMeshTest(ScriptedLoadableModuleTest):
 
     def test_sample_scan_gives_named_curves_and_a_mesh(self) -> None:
         from dvasmesh.simulation.sample import sample_scan
-
         from DVasMeshLib.logic import GenerateLogic
         from DVasMeshLib.process import WorkerProcess
         from DVasMeshLib.result import VesselResult

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from dvasmesh.anatomy.catalogue import ANATOMIES
 from dvasmesh.arrays import Floats
 from dvasmesh.deformation.devices import choose_device
 from dvasmesh.deformation.following import follow_template
-from dvasmesh.deformation.intensity import modality_of
+from dvasmesh.deformation.intensity import possible_modalities
 from dvasmesh.deformation.judgement import doubts, is_credible, shows_anatomy
 from dvasmesh.deformation.locating import candidate_regions, network_image, wide_blood
 from dvasmesh.deformation.maps import Map, Maps
@@ -65,29 +65,36 @@ def extract_graph(
     if (sides := scan.spacing * scan.voxels.shape).min() < _SMALLEST_FIELD:
         size = " x ".join(f"{side:.3g}" for side in sides)
         raise InputError(f"the scan covers only {size} mm, too little to hold the arteries; check its voxel size")
-    warnings: list[str] = []
-    stages, chosen = Stages(progress), choose_device(device)
+    stages, chosen, modalities = Stages(progress), choose_device(device), possible_modalities(scan)
+    networks, warnings = _networks_for(modalities, anatomy, model), []
+    if networks[0].anatomy.modality not in modalities:
+        scan = Volume(np.subtract(scan.voxels, _CT_OFFSET, dtype=np.float32), scan.affine)
+        warnings.append(f"the scan has no Hounsfield values of lung or fat, so {_CT_OFFSET} was taken off them all")
+    for network in networks:
+        if found := _search(scan, network.to(chosen), chosen, stages):
+            return replace(found, warnings=warnings + found.warnings)
+    wanted = networks[0].anatomy
+    raise InputError(f"found no {wanted.name} arteries in the scan; expected {_EXPECTED[wanted.modality]}")
+
+
+def _search(scan: Volume, network: Network, device: torch.device, stages: Stages) -> Extraction | None:
+    """Return the anatomy from the first region that shows it."""
+    anatomy = network.anatomy
     with stages.stage("locating"):
-        modality = modality_of(scan)
-        network = _network_for(modality, anatomy, model).to(chosen)
-        if modality != network.anatomy.modality:
-            scan, modality = Volume(np.subtract(scan.voxels, _CT_OFFSET, dtype=np.float32), scan.affine), "CT"
-            warnings.append(f"the scan has no Hounsfield values of lung or fat, so {_CT_OFFSET} was taken off them all")
-        blood = wide_blood(scan, modality)
-    for region in candidate_regions(scan, blood, network.anatomy):
+        blood = wide_blood(scan, anatomy.modality)
+    for region in candidate_regions(scan, blood, anatomy):
         with stages.stage("segmenting"):
-            image, affine = network_image(scan, region, modality, network.configuration.spacing, chosen)
+            image, affine = network_image(scan, region, anatomy.modality, network.configuration.spacing, device)
             volumes = predict_volumes(network, image)
         with stages.stage("deforming"):
             maps, fit = deform(network, volumes, affine)
         with stages.stage("refining"):
             branches = refine(network, maps, fit)
-        if shows_anatomy(branches, fit.deformed, maps, blood, network.anatomy):
-            warnings += doubts(branches, maps, network.anatomy)
+        if shows_anatomy(branches, fit.deformed, maps, blood, anatomy):
             graph = VesselGraph.from_branches(branches.items())
-            return Extraction(graph, network.anatomy.name, str(chosen), warnings, stages.timings, fit)
-        del image, volumes, maps
-    raise InputError(f"found no {network.anatomy.name} arteries in the scan; expected {_EXPECTED[modality]}")
+            return Extraction(graph, anatomy.name, str(device), doubts(branches, maps, anatomy), stages.timings, fit)
+        del image, volumes, maps  # before the next region's are made
+    return None
 
 
 def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tuple[Maps, Fit]:
@@ -106,13 +113,15 @@ def refine(network: Network, maps: Maps, fit: Fit) -> dict[str, Floats]:
     return branches
 
 
-def _network_for(modality: str, anatomy: str | None, model: Path | None) -> Network:
+def _networks_for(modalities: list[str], anatomy: str | None, model: Path | None) -> list[Network]:
+    """Return the network that was asked for, or else the shipped ones that may suit the scan."""
     if anatomy is not None and anatomy not in ANATOMIES:
         raise InputError(f"there is no anatomy {anatomy!r}; choose from {', '.join(ANATOMIES)}")
-    by_modality = next(each.name for each in ANATOMIES.values() if each.modality == modality)
-    network = Network.load(model or SHIPPED / (anatomy or by_modality))
-    if anatomy not in (None, network.anatomy.name):
-        raise InputError(f"the model is for the {network.anatomy.name} anatomy, not the {anatomy} one")
-    if (modality, network.anatomy.modality) == ("CT", "MR"):
-        raise InputError(f"the {network.anatomy.name} model needs an MR angiogram, but this scan is a CT")
-    return network
+    names = [anatomy] if anatomy else [a.name for each in modalities for a in ANATOMIES.values() if a.modality == each]
+    networks = [Network.load(folder) for folder in ([model] if model else [SHIPPED / name for name in names])]
+    first = networks[0].anatomy
+    if anatomy not in (None, first.name):
+        raise InputError(f"the model is for the {first.name} anatomy, not the {anatomy} one")
+    if first.modality == "MR" and "MR" not in modalities:
+        raise InputError(f"the {first.name} model needs an MR angiogram, but this scan is a CT")
+    return networks

@@ -10,11 +10,16 @@ from dvasmesh.imaging.volume import Volume
 _ARTERY_MILLILITRES = 3.0
 
 
-def modality_of(scan: Volume) -> str:
-    """Return "CT" if the scan has the Hounsfield values of lung or fat, which padding and ringing do not mimic."""
+def possible_modalities(scan: Volume) -> list[str]:
+    """Return what the scan may be, the likeliest first.
+
+    Much lung or fat proves a CT. Other negative values may be a tightly cropped CT, or an MRA's padding or ringing.
+    """
     values = scan.voxels[::3, ::3, ::3]
     lung, fat = (((values > low) & (values < high)).mean() for low, high in ((-950, -600), (-150, -50)))
-    return "CT" if lung > 0.005 or fat > 0.05 else "MR"
+    if lung > 0.005 or fat > 0.05:
+        return ["CT"]
+    return ["MR", "CT"] if fat > 0.002 else ["MR"]
 
 
 def signal_range(scan: Volume) -> tuple[float, float]:

@@ -85,6 +85,14 @@ def test_a_gap_is_flagged_and_a_missing_end_is_cut(simulated):
     assert np.linalg.norm(lines["LAD"][:, None, :3] - lost[5:, :3], axis=2).min() > 2
 
 
+def test_a_ct_with_no_lung_and_little_fat_is_still_taken_for_one(simulated):
+    scan, truth = simulated
+    voxels = scan.voxels.clip(0)
+    voxels[:3] = -90
+    graph = extract_graph(Volume(voxels, scan.affine)).graph
+    assert overlap(branch_lines(graph)["LAD"], truth.line("LAD")).share > 0.8
+
+
 def test_a_heart_without_contrast_is_refused(simulated):
     scan = simulated[0]
     noise = np.random.default_rng(0).normal(0, 15, scan.voxels.shape)
