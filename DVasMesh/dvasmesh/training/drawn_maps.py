@@ -28,7 +28,9 @@ def draw_maps(case: TreeCase, anatomy: Anatomy, spacing: float, rng: np.random.G
         seen *= 1 - profile
     strays = [] if anatomy.has_ostia else neck_arteries(tree, rng)
     for _ in range(rng.integers(0, 30)):
-        strays += branching(rng, rng.uniform(*bounds, size=3), rng.normal(size=3), rng.triangular(0.5, 0.6, 1.6), 0.06)
+        strays += branching(
+            rng, rng.uniform(bounds[0], bounds[1], 3), rng.normal(size=3), rng.triangular(0.5, 0.6, 1.6), 0.06
+        )
     edges = [
         (tree.rows[tree.parents], tree.rows, seen),
         (*edges_of(strays), rng.uniform(0.3, 1)),
