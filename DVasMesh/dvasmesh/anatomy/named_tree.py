@@ -53,7 +53,7 @@ class NamedTree:
 
     @property
     def step_lengths(self) -> Floats:
-        return np.linalg.norm(self.routes.steps(self.rows[:, :3]), axis=1)
+        return self.routes.step_lengths(self.rows[:, :3])
 
     def vertices_of(self, name: str) -> Indices:
         """Return a main branch's vertices, from its start downstream."""
@@ -65,10 +65,9 @@ class NamedTree:
 
     def beyond(self, vertices: Indices | Mask) -> Mask:
         """Return which vertices are these or lie downstream of them."""
-        marked = np.zeros(len(self.rows))
-        marked[vertices] = 1
-        marked[marked[self.parents] > 0] = 1  # a sum over a route leaves out its root
-        return (marked + self.routes.sums(marked)) > 0
+        marked = np.zeros(len(self.rows), bool)
+        marked[vertices] = True
+        return marked | self.routes.passing(marked[self.parents])  # children, since routes leave out their roots
 
     def select(self, kept: Indices | Mask) -> NamedTree:
         """Return the given vertices, which include their parents, in the given order."""
@@ -78,9 +77,3 @@ class NamedTree:
 
     def moved_to(self, points: Floats) -> NamedTree:
         return replace(self, rows=np.c_[points, self.rows[:, 3]])
-
-    def to_graph(self) -> VesselGraph:
-        children = np.setdiff1d(np.arange(len(self.rows)), self.roots)
-        names, edge_branches = np.unique(self.names[children], return_inverse=True)
-        graph = VesselGraph.from_edges(self.rows[:, :3], self.rows[:, 3], np.c_[self.parents[children], children])
-        return replace(graph, edge_branches=edge_branches, branch_names=tuple(names.tolist()), inlets=self.roots)

@@ -43,7 +43,7 @@ def _name_coronary(graph: VesselGraph) -> NamedTree:
         graph, left, right = _with_stub(graph, left_ostium), np.r_[left, True], np.r_[right, False]
         left_ostium = len(graph.points) - 1
     routes = Routes.from_roots(_preferring_wide_vessels(graph), np.array([left_ostium, right_ostium]))
-    steps = np.linalg.norm(routes.steps(graph.points), axis=1)
+    steps = routes.step_lengths(graph.points)
     along, calibre = routes.sums(steps), routes.sums(steps * graph.radii)
 
     def route_of(branch: Branch, allowed: np.ndarray, parent: Indices) -> Indices:
@@ -55,9 +55,7 @@ def _name_coronary(graph: VesselGraph) -> NamedTree:
 
     _, anterior, circumflex, right_main = CORONARY.branches
     lad = route_of(anterior, left, graph.inlets[:0])
-    on_distal_lad = np.zeros(len(steps))
-    on_distal_lad[lad[along[lad] > _LONGEST_LEFT_MAIN]] = 1
-    lcx = route_of(circumflex, left & (routes.sums(on_distal_lad) == 0), lad)
+    lcx = route_of(circumflex, left & ~routes.passing(lad[along[lad] > _LONGEST_LEFT_MAIN]), lad)
     fork = len(np.intersect1d(lad, lcx)) - 1
     rca = route_of(right_main, right, lad)
     return NamedTree.from_routes(
@@ -105,7 +103,7 @@ def _end_calibres(graph: VesselGraph, ends: Indices) -> Floats:
 
 def _carotid_and_middle(graph: VesselGraph, routes: Routes, lateral: Floats) -> tuple[Indices, Indices]:
     """Follow the daughter that feeds most of the hemisphere's side, and split where the anterior artery leaves."""
-    steps = np.linalg.norm(routes.steps(graph.points), axis=1)
+    steps = routes.step_lengths(graph.points)
     fed = routes.downstream_sums(steps * (lateral > 30))
     most = np.zeros(len(fed))
     np.maximum.at(most, routes.parents[steps > 0], fed[steps > 0])

@@ -145,9 +145,7 @@ def _courses(guides: list[_Guide], inlet: int, fork: Floats, rivals: Floats, tak
     courses: list[Course] = []
     for guide in guides:
         lost = odd + guide.trespass(lengths, rivals)
-        barred = np.where(
-            (routes.sums(taken.astype(float)) > 0) | (past_fork > guide.branch.longest + _FORK_SLACK), -np.inf, 0
-        )
+        barred = np.where(routes.passing(taken) | (past_fork > guide.branch.longest + _FORK_SLACK), -np.inf, 0)
         gains, sizes = (
             guide.totals(routes, lengths, share * guide.advance(steps) + guide.length_gain(lengths) - lost) + barred
             for share in (1.0, SETTLED_SHARE)

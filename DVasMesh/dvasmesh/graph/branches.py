@@ -14,7 +14,7 @@ def downstream_segments(graph: VesselGraph) -> list[Segment]:
     unfed = np.flatnonzero(~np.isin(graph.pieces, graph.pieces[graph.inlets]))
     roots = np.r_[graph.inlets, unfed[np.unique(graph.pieces[unfed], return_index=True)[1]]]
     routes = Routes.from_roots(graph.adjacency, roots)
-    beyond = routes.downstream_sums(graph.radii**2 * np.linalg.norm(routes.steps(graph.points), axis=1))
+    beyond = routes.downstream_sums(graph.radii**2 * routes.step_lengths(graph.points))
 
     def turned(segment: Segment) -> Segment:
         first, last = routes.costs[segment.vertices[[0, -1]]]

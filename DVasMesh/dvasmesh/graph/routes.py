@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
-from dvasmesh.arrays import Floats, Indices
+from dvasmesh.arrays import Floats, Indices, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,9 @@ class Routes:
         """Return the vector from each vertex's parent to the vertex."""
         return points - points[self.parents]
 
+    def step_lengths(self, points: Floats) -> Floats:
+        return np.linalg.norm(self.steps(points), axis=1)
+
     def sums(self, values: Floats) -> Floats:
         """Return each vertex's sum of ``values`` over its route, the root left out; minus infinity if unreached."""
         above = self.parents
@@ -41,6 +44,12 @@ class Routes:
         while not np.array_equal(above, higher := above[above]):
             total, above = total + total[above], higher
         return np.where(np.isfinite(self.costs), total, -np.inf)
+
+    def passing(self, vertices: int | Indices | Mask) -> Mask:
+        """Return whose routes pass or end at any of ``vertices``. As in ``sums``, a route's root is left out."""
+        marked = np.zeros(len(self.parents))
+        marked[vertices] = 1
+        return self.sums(marked) > 0
 
     def looking_back(self, doublings: int, values: Floats) -> tuple[Indices, Floats]:
         """Return the vertex 2 ** ``doublings`` steps up each route, and the greatest of ``values`` on the way."""
@@ -51,7 +60,7 @@ class Routes:
 
     def best_beyond(self, vertex: int, scores: Floats) -> int:
         """Return the highest-scoring vertex among ``vertex`` and those whose routes pass through it."""
-        through = self.sums((np.arange(len(scores)) == vertex).astype(float)) > 0
+        through = self.passing(vertex)
         through[vertex] = True
         return int(np.where(through, scores, -np.inf).argmax())
 

@@ -77,7 +77,7 @@ def _grow_tree(voxels: _Voxels) -> Indices:
     deepest_first = np.argsort(-depth, kind="stable")
     roots = deepest_first[np.unique(piece[deepest_first], return_index=True)[1]]
     routes = voxels.routes(roots, voxels.lengths * (depth**-_DEPTH_POWER)[voxels.pairs].sum(axis=1))
-    farthest_first = np.argsort(-routes.sums(np.linalg.norm(routes.steps(points), axis=1)))
+    farthest_first = np.argsort(-routes.sums(routes.step_lengths(points)))
 
     search = KDTree(points, balanced_tree=False)
 
@@ -157,7 +157,7 @@ def _tree_distances(points: Floats, tree: Indices, pairs: Indices, limits: Float
     parents = np.arange(len(points))
     parents[tree[:, 0]] = tree[:, 1]
     routes = Routes(parents, np.zeros(len(points)))
-    steps = np.linalg.norm(routes.steps(points), axis=1)
+    steps = routes.step_lengths(points)
     height, pairs, distances = routes.sums(steps), pairs.copy(), np.zeros(len(pairs))
     climbing = np.arange(len(pairs))
     while len(climbing):

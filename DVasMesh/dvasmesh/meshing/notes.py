@@ -12,6 +12,7 @@ from dvasmesh.meshing.hex_mesh import Place
 from dvasmesh.meshing.placement import Placement
 from dvasmesh.meshing.plan import Lead, Note
 from dvasmesh.meshing.vectors import cross, norm
+from dvasmesh.wording import place
 
 # What is worth a warning, in radii.
 _WALL_ERROR = 0.05  # the mean over a junction
@@ -74,6 +75,6 @@ def invalid_notes(placement: Placement, points: Floats, cells: Indices, quality:
 
 
 def as_place(placement: Placement, note: Note) -> Place:
-    x, y, z = position = as_point(placement.plan.pose.restore(note.position))
+    position = as_point(placement.plan.pose.restore(note.position))
     where = f"{note.branch} at" if note.branch else "At"
-    return Place(note.kind, f"{where} ({x:.1f}, {y:.1f}, {z:.1f}): {note.text}", note.branch, position)
+    return Place(note.kind, f"{where} {place(position)}: {note.text}", note.branch, position)

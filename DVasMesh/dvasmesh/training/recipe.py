@@ -11,7 +11,6 @@ from dvasmesh.errors import InputError
 from dvasmesh.formats.graph_json import read_json
 
 PHASES = ("unet", "graph", "joint")
-SPLITS = ("training", "validation", "test")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -12,8 +10,13 @@ from dvasmesh.simulation.sample import sample_case
 from dvasmesh.training.dataset import read_case
 
 
+def unnamed_graph(tree):
+    children = np.setdiff1d(np.arange(len(tree.rows)), tree.roots)
+    return VesselGraph.from_edges(tree.rows[:, :3], tree.rows[:, 3], np.c_[tree.parents[children], children])
+
+
 def shuffled_without_names(tree, rng):
-    graph = tree.to_graph()
+    graph = unnamed_graph(tree)
     order = rng.permutation(len(graph.points))
     return VesselGraph.from_edges(graph.points[order], graph.radii[order], np.argsort(order)[graph.edges])
 
@@ -28,10 +31,10 @@ def test_coronary_names_are_found_whatever_the_point_order(seed):
 
 
 def test_one_coronary_tree_is_refused():
-    graph = sample_case(np.random.default_rng(0)).arteries.to_graph()
+    graph = unnamed_graph(sample_case(np.random.default_rng(0)).arteries)
     left = graph.with_edges(graph.pieces[graph.edges[:, 0]] == 0)
     with pytest.raises(InputError, match="one piece"):
-        name_main_branches(replace(left, branch_names=("",) * len(left.branch_names)), CORONARY)
+        name_main_branches(left, CORONARY)
 
 
 def test_the_middle_cerebral_branch_is_one_that_the_tracers_typed_so(shared_data):

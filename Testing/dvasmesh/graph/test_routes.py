@@ -12,4 +12,5 @@ def test_sums_run_from_the_root_and_toward_it():
 
     assert routes.to(3).tolist() == [0, 1, 3]
     assert routes.sums(lengths).tolist() == [0, 1, 3, 5, -np.inf, -np.inf]
+    assert np.flatnonzero(routes.passing(1)).tolist() == [1, 2, 3]
     assert routes.downstream_sums(lengths).tolist() == [7, 7, 2, 4, 0, 0]
