@@ -41,10 +41,6 @@ def from_world(node: slicer.vtkMRMLTransformableNode | None, ras: Floats) -> Flo
     return to_ras(between(None, parent_of(node), ras))
 
 
-def to_world(node: slicer.vtkMRMLTransformableNode | None, lps: Floats) -> Floats:
-    return between(parent_of(node), None, to_ras(np.asarray(lps, float)))
-
-
 def carried(
     graph: VesselGraph, source: slicer.vtkMRMLTransformNode | None, target: slicer.vtkMRMLTransformNode | None
 ) -> VesselGraph:

@@ -19,7 +19,7 @@ from DVasMeshLib import editors, mesh_keeper
 from DVasMeshLib.curves import curves_by_branch
 from DVasMeshLib.navigation import show_whole
 from DVasMeshLib.result import Role
-from DVasMeshLib.volumes import to_ras, to_world
+from DVasMeshLib.volumes import between, parent_of, to_ras
 from stand_ins import python_qt
 from stand_ins.launcher import wait_until
 
@@ -44,7 +44,7 @@ def assert_in_step(editor):
     assert curves_by_branch(result).keys() == editable.branches.keys()
     for branch in editable.branches:
         handles = editable.handles_of(branch)
-        expected = to_world(result.volume, editable.graph.points[handles])
+        expected = between(parent_of(result.volume), None, to_ras(editable.graph.points[handles]))
         np.testing.assert_allclose(shown(editor, branch), expected, atol=1e-4)
         radii = curve(editor, branch).GetMeasurement("Radius").GetControlPointValues()
         np.testing.assert_array_equal(vtk_to_numpy(radii), editable.graph.radii[handles])

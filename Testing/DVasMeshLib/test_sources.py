@@ -12,7 +12,7 @@ from dvasmesh.exporting.options import TARGETS
 from dvasmesh.formats.graph_json import write_graph
 from DVasMeshLib import sources
 from DVasMeshLib.result import VesselResult
-from DVasMeshLib.volumes import add_volume, to_ras, to_world
+from DVasMeshLib.volumes import add_volume, between, parent_of, to_ras
 from small_vessels import fork, fork_lines, line, mask_of, topology
 
 
@@ -29,7 +29,9 @@ def shifted(scene, node, shift):
 
 def assert_is_the_fork(editor, shift=0, tolerance=0.5):
     graph = editor.graph
-    distances, nearest = KDTree(to_ras(fork().points) + shift).query(to_world(editor.result.volume, graph.points))
+    distances, nearest = KDTree(to_ras(fork().points) + shift).query(
+        between(parent_of(editor.result.volume), None, to_ras(graph.points))
+    )
     assert topology(graph) == (1, 3, 0)
     assert np.median(distances) < tolerance
     assert np.median(np.abs(graph.radii - fork().radii[nearest])) < 0.15
