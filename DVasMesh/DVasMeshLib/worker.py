@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from dvasmesh.errors import InputError
+from dvasmesh.own_process import tune_for_speed
 from DVasMeshLib.exchange import OUT_OF_MEMORY, Exchange, Kind, Request, encode
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ def _arose_in_loading_torch(error: Exception) -> bool:
 def main(folder: str, *libraries: str) -> NoReturn:
     faulthandler.enable()  # a crash in compiled code then leaves a trace in the log
     sys.path[:0] = libraries
+    tune_for_speed()
     exchange = Exchange(Path(folder))
     channel = Channel(exchange)
     try:

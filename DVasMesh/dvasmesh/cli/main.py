@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from dvasmesh import __version__
 from dvasmesh.errors import InputError
+from dvasmesh.own_process import tune_for_speed
 
 # Each is a module beside this one: its docstring is the help, and it has add_arguments(parser) and run(arguments).
 VERBS = (
@@ -45,6 +46,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # otherwise another program is calling
+        tune_for_speed()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console need not have every letter of a name
     try:
