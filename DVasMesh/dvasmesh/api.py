@@ -75,7 +75,7 @@ def generate(
         with run.stage("tracing"):
             from dvasmesh.tracing.completion import complete
 
-            whole = complete(found, volume, side_branches=branches == "all", aorta=with_aorta)
+            whole = complete(found, side_branches=branches == "all", aorta=with_aorta)
         graph, ends, added = whole.graph, whole.ends, set(whole.graph.branch_names) - {*graph.branch_names, "Aorta"}
         run.warnings += whole.warnings
     result = run.mesh(graph, inlets, options, dispensable=added, ends=ends)

@@ -67,15 +67,17 @@ def extract_graph(scan, *, anatomy=None, progress, **keywords):
     if scan.voxels.max() <= 0:
         raise InputError("the scan shows no coronary arteries")
     graph = VesselGraph.from_branches(marked_lines(scan).items())
-    return SimpleNamespace(graph=graph, anatomy="coronary", device="cpu", warnings=["LAD <b>is</b> faint"], timings={})
+    return SimpleNamespace(
+        scan=scan, graph=graph, anatomy="coronary", device="cpu", warnings=["LAD <b>is</b> faint"], timings={}
+    )
 
 
-def complete(found, scan, *, side_branches, aorta):
+def complete(found, *, side_branches, aorta):
     """Adds nothing, but says of one end that it has tried to go on there."""
     from dvasmesh.tracing.ends import TOO_THIN, End
 
     tell(side_branches=side_branches, aorta=aorta)
-    tip = marked_lines(scan)["LAD"][-1, :3]
+    tip = marked_lines(found.scan)["LAD"][-1, :3]
     return SimpleNamespace(graph=found.graph, ends=[End(tuple(tip.tolist()), TOO_THIN)], warnings=[])
 
 

@@ -79,7 +79,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", metavar="N", type=seed, default=0, help="fixes every random choice (default 0)")
     parser.add_argument("--device", metavar="D", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
-    parser.add_argument("--only", choices=("unet", "graph"), help="run one of the two phases that can run side by side")
+    parser.add_argument(
+        "--only", choices=("unet", "graph", "gauge"), help="run one of the phases that can run side by side"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,14 +16,15 @@ from dvasmesh.deformation.devices import with_cpu_fallback
 from dvasmesh.deformation.following import follow_template
 from dvasmesh.deformation.intensity import CT_OFFSET, possible_modalities, without_offset
 from dvasmesh.deformation.judgement import doubts, is_credible, shows_anatomy
-from dvasmesh.deformation.locating import candidate_regions, network_image, wide_blood
+from dvasmesh.deformation.locating import candidate_regions, wide_blood
 from dvasmesh.deformation.maps import Map, Maps
 from dvasmesh.deformation.network import Network
 from dvasmesh.deformation.placement import Fit, fit_template
-from dvasmesh.deformation.refinement import refine_tree
+from dvasmesh.deformation.refinement import Measure, refine_tree
+from dvasmesh.deformation.regridding import Grid
 from dvasmesh.deformation.ridges import Ridges
 from dvasmesh.deformation.sampling import Pyramid
-from dvasmesh.deformation.tiling import predict_volumes
+from dvasmesh.deformation.tiling import Segmentation
 from dvasmesh.errors import InputError
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.imaging.volume import Volume
@@ -44,11 +45,12 @@ class Extraction:
     graph: VesselGraph
     anatomy: str
     device: str
-    warnings: list[str] = field(default_factory=list)
-    timings: dict[str, float] = field(default_factory=dict)
-    fit: Fit | None = None
-    maps: Maps | None = None
-    network: Network | None = None
+    warnings: list[str]
+    timings: dict[str, float]
+    fit: Fit
+    maps: Maps
+    network: Network
+    grid: Grid
 
 
 def extract_graph(
@@ -88,20 +90,35 @@ def _search(scan: Volume, network: Network, stages: Stages, device: torch.device
     anatomy = network.to(device).anatomy
     with stages.stage("locating"):
         blood = wide_blood(scan, anatomy.modality)
-    for region in candidate_regions(scan, blood, anatomy):
-        with stages.stage("segmenting"):
-            image, affine = network_image(scan, region, anatomy.modality, network.configuration.spacing, device)
-            volumes = predict_volumes(network, image)
-        with stages.stage("deforming"):
-            maps, fit = deform(network, volumes, affine)
-        with stages.stage("refining"):
-            branches = refine(network, maps, fit)
-        if shows_anatomy(branches, fit.deformed, maps, blood, anatomy):
-            graph = VesselGraph.from_branches(branches.items())
-            warnings = doubts(branches, maps, anatomy)
-            return Extraction(graph, anatomy.name, str(device), warnings, stages.timings, fit, maps, network)
-        del image, volumes, maps  # before the next region's are made
+    for region, centre in candidate_regions(scan, blood, anatomy):
+        seen = Segmentation(network, Grid(scan, region, anatomy.modality, network.configuration.spacing, device))
+        if found := _search_region(seen, centre, blood, stages):
+            return found
     return None
+
+
+def _search_region(seen: Segmentation, centre: Floats, blood: Volume, stages: Stages) -> Extraction | None:
+    """A heart's arteries fill little of its region, so the rest is segmented only if something is missing."""
+    network, anatomy = seen.network, seen.network.anatomy
+    with stages.stage("segmenting"):
+        seen.cover_vessels(centre[None]) if anatomy.body == "heart" else seen.cover_all()
+    while True:
+        with stages.stage("deforming"):
+            maps, fit = deform(network, *seen.volumes())
+        with stages.stage("refining"):
+            branches = refine(network, maps, fit, seen.grid)
+        is_shown = shows_anatomy(branches, fit.deformed, maps, blood, anatomy)
+        with stages.stage("segmenting"):
+            is_whole = is_shown and len(branches) == len(anatomy.branches)
+            ends = np.array([line[row, :3] for line in branches.values() for row in (0, -1)])
+            if not (seen.cover_vessels(ends) if is_whole else seen.cover_all()):
+                break
+    if not is_shown:
+        return None
+    graph, warnings = VesselGraph.from_branches(branches.items()), doubts(branches, maps, anatomy)
+    return Extraction(
+        graph, anatomy.name, str(seen.grid.device), warnings, stages.timings, fit, maps, network, seen.grid
+    )
 
 
 def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tuple[Maps, Fit]:
@@ -115,13 +132,18 @@ def maps_of(volumes: list[torch.Tensor], pyramid: Pyramid, affine: Floats) -> Ma
     return Maps(lumen, centre, ostium, density)
 
 
-def refine(network: Network, maps: Maps, fit: Fit) -> dict[str, Floats]:
+def refine(network: Network, maps: Maps, fit: Fit, grid: Grid) -> dict[str, Floats]:
     ridges = Ridges.of(maps, np.concatenate(list(fit.deformed.values()))[:, :3])
     branches: dict[str, Floats] = {}
     for courses in follow_template(ridges, fit.deformed, network.anatomy):
-        if is_credible(tree := refine_tree(courses, ridges, maps, fit.deformed), fit.deformed, network.anatomy):
+        tree = refine_tree(courses, ridges, maps, fit.deformed, measure_with(network, grid))
+        if is_credible(tree, fit.deformed, network.anatomy):
             branches |= tree
     return branches
+
+
+def measure_with(network: Network, grid: Grid) -> Measure | None:
+    return partial(network.gauge.measure, grid.scan, grid.signal) if network.gauge else None
 
 
 def _networks_for(modalities: list[str], anatomy: str | None, model: Path | None) -> list[Network]:

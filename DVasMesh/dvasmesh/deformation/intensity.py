@@ -58,3 +58,10 @@ def network_input(values: Tensor, modality: str) -> Tensor:
     if modality == "CT":
         return torch.asinh((values.clamp(-1000, 2500) - 100) / 250)
     return 2 * torch.asinh(2 * values.clamp(0, 3)) - 1.5
+
+
+def scan_input(values: Tensor, signal: tuple[float, float] | None) -> Tensor:
+    """The same for a scan's own values. ``signal`` is an MRA's ``signal_range``, and None for a CT."""
+    if signal is None:
+        return network_input(values, "CT")
+    return network_input((values - signal[0]) / max(signal[1] - signal[0], 1e-30), "MR")

@@ -5,8 +5,9 @@ from scipy.spatial import KDTree
 
 from dvasmesh.anatomy.catalogue import Anatomy
 from dvasmesh.arrays import Floats
+from dvasmesh.deformation.gauge import STEP
 from dvasmesh.deformation.maps import Maps
-from dvasmesh.deformation.refinement import STEP, SUPPORTED
+from dvasmesh.deformation.refinement import SUPPORTED
 from dvasmesh.graph.polyline import arc_lengths
 from dvasmesh.imaging.volume import Volume
 from dvasmesh.wording import place

@@ -16,6 +16,7 @@ from dvasmesh.anatomy.description import anatomy_from, description_of
 from dvasmesh.anatomy.template import Layout
 from dvasmesh.arrays import Floats
 from dvasmesh.deformation.configuration import Configuration
+from dvasmesh.deformation.gauge import Gauge
 from dvasmesh.deformation.graph_stages import GraphStages
 from dvasmesh.deformation.maps import Map
 from dvasmesh.deformation.sampling import Pyramid
@@ -29,7 +30,7 @@ FORMAT_VERSION = 2  # version 2 may describe an anatomy where version 1 names on
 
 
 class Network(nn.Module):
-    """A U-Net, three graph stages and the template that they deform."""
+    """A U-Net, three graph stages and the template that they deform. A ``gauge``, if it has one, measures radii."""
 
     def __init__(self, anatomy: Anatomy, template: VesselGraph, configuration: Configuration) -> None:
         super().__init__()
@@ -40,6 +41,7 @@ class Network(nn.Module):
         self.unet = UNet(configuration.widths, configuration.depths)
         channels = (int(Map.VEIN),) * 3 if configuration.reads_decoder else configuration.widths
         self.graph_stages = GraphStages(self.layout, channels, configuration)
+        self.gauge: Gauge | None = None
 
     @property
     def template_rows(self) -> Floats:
@@ -67,7 +69,11 @@ class Network(nn.Module):
             "anatomy": description_of(self.anatomy),
             "configuration": asdict(self.configuration),
         }
-        save_model(self, folder / "model.json", content)
+        if self.gauge:
+            self.gauge.save(folder / "gauge")
+        save_model(
+            nn.ModuleDict({"unet": self.unet, "graph_stages": self.graph_stages}), folder / "model.json", content
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Network:
@@ -75,4 +81,7 @@ class Network(nn.Module):
             configuration = Configuration(**content["configuration"])
             return cls(anatomy_from(content["anatomy"]), read_graph(folder / "template.json"), configuration)
 
-        return load_model(folder / "model.json", FORMAT_VERSION, build)
+        network = load_model(folder / "model.json", FORMAT_VERSION, build)
+        if (folder / "gauge").is_dir():
+            network.gauge = Gauge.load(folder / "gauge")
+        return network

@@ -1,27 +1,33 @@
 """Turns voxel routes into named branches with centres and radii below voxel size."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.ndimage import grey_closing
 from scipy.spatial import KDTree
 
 from dvasmesh.arrays import Floats
 from dvasmesh.deformation.following import Course
+from dvasmesh.deformation.gauge import STEP
 from dvasmesh.deformation.maps import Maps
 from dvasmesh.deformation.ridges import Ridges
 from dvasmesh.graph import polyline
 from dvasmesh.imaging.sections import measure_sections
 
-STEP = 0.5
+Measure = Callable[[Floats], Floats]
 SUPPORTED = 0.5
 _LEAST_RADIUS = 0.25
 _TIGHT = 0.7
+_DOUBTFUL = (0.06, 0.35)  # likely errors of the radius at which the gauge's doubt begins and is complete
 _TIP, _SWOLLEN = 12.0, 1.35
 _DISC = np.array([(u, v) for u in np.linspace(-1, 1, 7) for v in np.linspace(-1, 1, 7) if u * u + v * v <= 1.01])
 
 
-def refine_tree(courses: list[Course], ridges: Ridges, maps: Maps, template: dict[str, Floats]) -> dict[str, Floats]:
+def refine_tree(
+    courses: list[Course], ridges: Ridges, maps: Maps, template: dict[str, Floats], gauge: Measure | None = None
+) -> dict[str, Floats]:
     """Return one tree's branches as (x, y, z, radius, confidence) rows. A child starts with its parent's last row."""
-    lines = {course.branch: line for course in courses if len(line := measured(ridges.points[course.nodes], maps)) > 8}
+    lines = {each.branch: line for each in courses if len(line := measured(ridges.points[each.nodes], maps, gauge)) > 8}
     if not lines:
         return {}
     (first, trunk), *others = lines.items()
@@ -52,7 +58,7 @@ def _slim_fork(arms: list[Floats]) -> None:
         arm[: len(limits), 3] = np.minimum(arm[: len(limits), 3], limits)
 
 
-def measured(route: Floats, maps: Maps) -> Floats:
+def measured(route: Floats, maps: Maps, gauge: Measure | None = None) -> Floats:
     """Return evenly spaced rows on the ridge, without the ends that the image does not support."""
     line = polyline.smooth(polyline.respace(route, STEP), 1.5)
     for _ in range(3):
@@ -64,6 +70,21 @@ def measured(route: Floats, maps: Maps) -> Floats:
     if len(kept) < 2:
         return np.empty((0, 5))
     line, confidence = line[kept[0] : kept[-1] + 1], confidence[kept[0] : kept[-1] + 1]
+    if gauge is None:
+        return without_swollen_tip(np.c_[line, _radii_in_map(line, maps, confidence).clip(_LEAST_RADIUS), confidence])
+    rows = gauged(line, gauge)
+    # An unsure measurement lowers the confidence, but only the maps can call a stretch unsupported.
+    doubt = np.interp(rows[:, 4], _DOUBTFUL, (0, 0.99))
+    return without_swollen_tip(np.c_[rows[:, :4], confidence - doubt * (confidence - SUPPORTED).clip(0)])
+
+
+def gauged(line: Floats, gauge: Measure) -> Floats:
+    """Return the (x, y, z, radius, likely error) of the lumen beside each row, from a second look at its centre."""
+    rows = gauge(polyline.smooth(gauge(line)[:, :3], 1.5))
+    return np.c_[polyline.smooth(rows[:, :3], 1.0), rows[:, 3].clip(_LEAST_RADIUS), rows[:, 4]]
+
+
+def _radii_in_map(line: Floats, maps: Maps, confidence: Floats) -> Floats:
     directions = polyline.tangents(polyline.smooth(line, 2.0))
     radii = measure_sections(maps.lumen, line, directions, 1.5 + 1.5 * maps.calibre(line))[1]
     radii *= maps.lumen.sample(line).clip(0.05, 1) ** 0.25  # a throat below voxel size only dims the map
@@ -73,8 +94,7 @@ def measured(route: Floats, maps: Maps) -> Floats:
     radii = np.interp(np.arange(len(line)), np.flatnonzero(seen), radii[seen])
     radii = polyline.smooth(radii[:, None], 1.0)[:, 0]
     # The network blurs along the vessel, which fills in a tight throat. Deepening milder dips would deepen noise.
-    radii *= 1 - 1.1 * (_TIGHT - radii / grey_closing(radii, 17, mode="nearest")).clip(0)
-    return without_swollen_tip(np.c_[line, radii.clip(_LEAST_RADIUS), confidence])
+    return radii * (1 - 1.1 * (_TIGHT - radii / grey_closing(radii, 17, mode="nearest")).clip(0))
 
 
 def without_swollen_tip(line: Floats) -> Floats:

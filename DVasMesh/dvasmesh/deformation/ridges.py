@@ -49,8 +49,7 @@ class Ridges:
         far[tuple((maps.centre.to_indices(template) // _BLOCK).astype(int).clip(0, np.array(far.shape) - 1).T)] = False
         near = distance_transform_edt(far, _BLOCK * maps.centre.spacing) < _REACH
         voxels = voxels[near[tuple(voxels.T // _BLOCK)]]
-        flat = np.ravel_multi_index(tuple(voxels.T), centre.shape)
-        points, strength = maps.centre.to_points(voxels), centre.ravel()[flat].astype(float)
+        points, strength = maps.centre.to_points(voxels), centre[tuple(voxels.T)].astype(float)
         pairs = touching_pairs(voxels)
         calibre = maps.calibre(points)
         astray = KDTree(template).query(points, distance_upper_bound=_ASTRAY)[0].clip(max=_ASTRAY) / _ASTRAY
@@ -62,7 +61,7 @@ class Ridges:
         pairs = np.r_[pairs, bridges]
         costs = per_millimetre * np.linalg.norm(points[pairs[:, 0]] - points[pairs[:, 1]], axis=1)
         matrix = csr_matrix((costs, tuple(pairs.T)), shape=(len(points),) * 2)
-        return cls(points, strength, calibre, maps.ostium.voxels.ravel()[flat], matrix + matrix.T)
+        return cls(points, strength, calibre, maps.ostium.voxels[tuple(voxels.T)], matrix + matrix.T)
 
 
 def _bridges(points: Floats, strength: Floats, pairs: Indices) -> Indices:

@@ -1,39 +1,108 @@
-"""Runs the U-Net over a large image in bounded memory."""
+"""Runs the U-Net over a large image in bounded memory, and only as far as the arteries go."""
 
 from itertools import pairwise, product
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
+from torch.nn import functional
 
+from dvasmesh.arrays import Floats, Indices, Mask
 from dvasmesh.deformation.devices import fast_precision
+from dvasmesh.deformation.maps import Map
 from dvasmesh.deformation.network import Network
+from dvasmesh.deformation.regridding import Grid
 from dvasmesh.deformation.unet import STRIDE
 
-_TILE = 140
-_HALO = 12
+# All in cells, which are STRIDE voxels a side.
+_TILE = 36
+_HALO = 2
+_STEP = 12  # the side of the tiles with which a vessel is followed
+_LEAST_VESSEL = 16
+_CLEARANCE = 2
+_GAP = 5  # as far as a route is bridged
 
 
-@torch.no_grad()
-def predict_volumes(network: Network, image: Tensor) -> list[Tensor]:
-    """Return ``network.volumes`` of an image whose sides are multiples of the U-Net's stride."""
-    cuts = [np.linspace(0, side // STRIDE, -(-side // _TILE) + 1).round().astype(int) * STRIDE for side in image.shape]
-    wholes: list[Tensor] = []
-    for tile in product(*map(pairwise, cuts)):
-        starts, stops = np.array(tile).T
-        firsts = (starts - _HALO).clip(0)
-        part = image[box(firsts, stops + _HALO)]
-        with fast_precision(image.device):
-            volumes = network.volumes(part)
-        strides = [len(part) // volume.shape[1] for volume in volumes]
-        wholes = wholes or [
-            v.new_empty((len(v), *np.array(image.shape) // s)) for v, s in zip(volumes, strides, strict=True)
+class Segmentation:
+    """The U-Net's view of the parts of a grid that have been asked for. The rest counts as empty."""
+
+    def __init__(self, network: Network, grid: Grid) -> None:
+        self.network, self.grid = network, grid
+        self._is_done = np.zeros(grid.shape // STRIDE, bool)
+        self._has_ridge = np.zeros_like(self._is_done)
+        self._anchor = np.zeros(3, np.int64)
+        self._tiles: list[tuple[Indices, list[Tensor]]] = []
+
+    def volumes(self) -> tuple[list[Tensor], Floats]:
+        """Return ``network.volumes`` of the least block that holds all that is done, and that block's affine."""
+        corners = np.concatenate([block for block, _ in self._tiles])
+        whole = np.array([corners.min(axis=0), corners.max(axis=0)])
+        tiles, self._tiles = self._tiles, []
+        sides = [each.shape[1] // np.ptp(tiles[0][0][:, 0]) for each in tiles[0][1]]
+        wholes = [
+            each.new_zeros((len(each), *np.ptp(whole, axis=0) * side))
+            for each, side in zip(tiles[0][1], sides, strict=True)
         ]
-        for whole, volume, stride in zip(wholes, volumes, strides, strict=True):
-            whole[box(starts // stride, stops // stride)] = volume[
-                box((starts - firsts) // stride, (stops - firsts) // stride)
-            ]
-    return wholes
+        for block, volumes in tiles:
+            for joined, volume, side in zip(wholes, volumes, sides, strict=True):
+                joined[box(*(block - whole[0]) * side)] = volume
+        self._tiles = [(whole, wholes)]
+        return wholes, np.c_[self.grid.affine[:, :3], self.grid.affine @ np.r_[whole[0] * STRIDE, 1]]
+
+    def cover_all(self) -> bool:
+        """Cover the grid, and return whether there was anything left to do."""
+        if self._is_done.all():
+            return False
+        self._tiles = []
+        cuts = [np.linspace(0, side, -(-side // _TILE) + 1).round().astype(int) for side in self._is_done.shape]
+        for tile in product(*map(pairwise, cuts)):
+            self._fill(np.array(tile).T)
+        return True
+
+    def cover_vessels(self, points: Floats) -> bool:
+        """Cover the surroundings of some LPS points, and of every vessel that is met, to its end.
+
+        The first call starts with a large tile round them. Return whether more of a vessel was found near the points.
+        """
+        shape = np.array(self._is_done.shape)
+        cells = np.linalg.solve(self.grid.affine, np.c_[points, np.ones(len(points))].T)[:3].T // STRIDE
+        cells = cells.astype(int).clip(0, shape - 1)
+        near = np.zeros_like(self._is_done)
+        for cell in cells:
+            near[box((cell - _GAP).clip(0), cell + _GAP + 1)] = True
+        unseen = near & ~self._is_done
+        if not self._tiles:
+            self._anchor = np.minimum(cells.mean(axis=0).astype(int) - _TILE // 2, shape - _TILE).clip(0)
+            self._fill(np.array([self._anchor, self._anchor + _TILE]).clip(0, shape))
+        while len(wanted := np.argwhere((near | self._near_vessels()) & ~self._is_done)):
+            for start in np.unique((wanted - self._anchor) // _STEP, axis=0) * _STEP + self._anchor:
+                self._fill(np.array([start, start + _STEP]).clip(0, shape))
+        return bool((unseen & self._has_ridge).any())
+
+    def _near_vessels(self) -> Mask:
+        pieces = ndimage.label(self._has_ridge, np.ones((3, 3, 3)))[0]
+        vessels = (np.bincount(pieces.ravel()) >= _LEAST_VESSEL)[pieces] & self._has_ridge
+        return ndimage.maximum_filter(vessels, 2 * _CLEARANCE + 1)
+
+    @torch.no_grad()
+    def _fill(self, block: Indices) -> None:
+        first = (block[0] - _HALO).clip(0)
+        image = self.grid.image(first * STRIDE, (block[1] + _HALO) * STRIDE)
+        with fast_precision(image.device):
+            volumes = self.network.volumes(image)
+        volumes = [each[box(*(block - first) * (STRIDE * each.shape[1] // len(image)))] for each in volumes]
+        self._tiles.append((block, volumes))
+        self._is_done[box(*block)] = True
+        ridges = functional.max_pool3d(volumes[1][None, Map.CENTRE], STRIDE // 2)[0]
+        self._has_ridge[box(*block)] = (ridges > 0.25).cpu().numpy()
+
+
+def predict_volumes(network: Network, grid: Grid) -> list[Tensor]:
+    """Return ``network.volumes`` of the whole grid."""
+    seen = Segmentation(network, grid)
+    seen.cover_all()
+    return seen.volumes()[0]
 
 
 def box(starts: np.ndarray, stops: np.ndarray) -> tuple:

@@ -54,7 +54,7 @@ class UNet(nn.Module):
         )
         self.raisers = nn.ModuleList(Raiser(widths[k + 1], widths[k]) for k in (1, 0))
         self.decoder = nn.ModuleList(
-            nn.Sequential(nn.ReLU(), *(Residual(width) for _ in range(depth)))
+            nn.Sequential(nn.ReLU(inplace=True), *(Residual(width) for _ in range(depth)))
             for width, depth in zip(widths[1::-1], depths[3:], strict=True)
         )
         self.head = nn.Linear(widths[0], len(Map))
@@ -65,10 +65,11 @@ class UNet(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Return the logits, and the encoder's features from fine to coarse."""
-        features = [image]
+        # One channel fits any layout. Only with these strides does torch keep the channels last.
+        features = [image.flatten().view(len(image), *image.shape[2:], 1).movedim(-1, 1)]
         for stage in self.encoder:
             features.append(stage(features[-1]))
         decoded = features[-1]
         for raiser, stage, skip in zip(self.raisers, self.decoder, features[-2:0:-1], strict=True):
-            decoded = stage(raiser(decoded) + skip)
+            decoded = stage(skip + raiser(decoded))
         return self.head(decoded.movedim(1, -1)).movedim(-1, 1), features[1:]

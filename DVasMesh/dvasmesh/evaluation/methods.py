@@ -13,10 +13,11 @@ from dvasmesh.api import generate
 from dvasmesh.arrays import Floats
 from dvasmesh.deformation.devices import choose_device
 from dvasmesh.deformation.extraction import deform
-from dvasmesh.deformation.locating import candidate_regions, network_image, wide_blood
+from dvasmesh.deformation.locating import candidate_regions, wide_blood
 from dvasmesh.deformation.maps import Maps
 from dvasmesh.deformation.network import Network
 from dvasmesh.deformation.placement import Fit
+from dvasmesh.deformation.regridding import Grid
 from dvasmesh.deformation.tiling import predict_volumes
 from dvasmesh.errors import InputError
 from dvasmesh.evaluation.cases import Case
@@ -94,12 +95,12 @@ class Methods:
         """The network's view of the region that holds most of the truth."""
         scan, anatomy, device = self.case.truth.scan, self.case.anatomy, choose_device(self.device)
         network, indices = Network.load(self.model).to(device), scan.to_indices(self.case.main.points)
-        regions = list(candidate_regions(scan, wide_blood(scan, anatomy.modality), anatomy))
+        regions = [region for region, _ in candidate_regions(scan, wide_blood(scan, anatomy.modality), anatomy)]
         if not regions:
             raise InputError("the scan shows no blood")
         region = max(regions, key=lambda box: ((indices >= box[0]) & (indices <= box[1])).all(axis=1).sum())
-        image, affine = network_image(scan, region, anatomy.modality, network.configuration.spacing, device)
-        return deform(network, predict_volumes(network, image), affine)
+        grid = Grid(scan, region, anatomy.modality, network.configuration.spacing, device)
+        return deform(network, predict_volumes(network, grid), grid.affine)
 
     def _vessels(self, graph: VesselGraph) -> dict[str, Floats]:
         rows, paths = np.c_[graph.points, graph.radii], branch_paths(graph)[::-1]

@@ -47,12 +47,22 @@ class Volume:
     def to_indices(self, points: Floats) -> Floats:
         return (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
 
+    def cropped(self, bounds: Floats) -> Volume:
+        """Return a view of the least block that holds what the volume has of a box, given as (2, 3) LPS corners."""
+        indices = self.to_indices(np.stack(np.meshgrid(*bounds.T), axis=-1).reshape(-1, 3))
+        first = indices.min(axis=0).astype(int).clip(0, np.array(self.voxels.shape) - 1)
+        stops = np.maximum(np.ceil(indices.max(axis=0)).astype(int), first) + 1
+        return Volume(
+            self.voxels[tuple(map(slice, first, stops))], np.c_[self.affine[:, :3], self.affine @ [*first, 1]]
+        )
+
     def holds(self, points: Floats, margin: float = 0.0) -> Mask:
         """Return which LPS points (..., 3) lie among the voxels' centres, or within ``margin`` voxels of them."""
         indices = self.to_indices(points)
         return ((indices >= -margin) & (indices <= np.array(self.voxels.shape) - 1 + margin)).all(axis=-1)
 
-    def sample(self, points: Floats, outside: float = 0.0) -> Floats:
-        """Return the values at LPS points (..., 3), interpolated linearly."""
+    def sample(self, points: Floats, outside: float | None = 0.0) -> Floats:
+        """Return the values at LPS points (..., 3), interpolated linearly. With ``outside`` None the edge goes on."""
         indices = np.moveaxis(self.to_indices(points), -1, 0)
-        return map_coordinates(self.voxels, indices, output=np.float32, order=1, cval=outside)
+        mode = "nearest" if outside is None else "constant"
+        return map_coordinates(self.voxels, indices, output=np.float32, order=1, mode=mode, cval=outside or 0.0)

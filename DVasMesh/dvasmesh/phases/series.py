@@ -147,7 +147,7 @@ def _maps_around(graph: VesselGraph, scan: Volume, network: Network) -> Maps:
     """Run the U-Net wherever the graph can have moved to."""
     from dvasmesh.deformation.extraction import maps_of
     from dvasmesh.deformation.intensity import without_offset
-    from dvasmesh.deformation.locating import network_image
+    from dvasmesh.deformation.regridding import Grid
     from dvasmesh.deformation.tiling import predict_volumes
     from dvasmesh.phases.matching import REACH
 
@@ -160,6 +160,6 @@ def _maps_around(graph: VesselGraph, scan: Volume, network: Network) -> Maps:
         network.configuration.spacing,
         next(network.parameters()).device,
     )
-    image, affine = network_image(without_offset(scan, modality), region, modality, spacing, device)
-    volumes = predict_volumes(network, image)
-    return maps_of(volumes, network.pyramids(volumes[1:], affine)[0], affine)
+    grid = Grid(without_offset(scan, modality), region, modality, spacing, device)
+    volumes = predict_volumes(network, grid)
+    return maps_of(volumes, network.pyramids(volumes[1:], grid.affine)[0], grid.affine)

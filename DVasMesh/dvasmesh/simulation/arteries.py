@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dvasmesh.anatomy.named_tree import NamedTree
-from dvasmesh.arrays import Floats
+from dvasmesh.arrays import Floats, Mask
 from dvasmesh.deformation.maps import Map
 from dvasmesh.graph import polyline
 from dvasmesh.simulation.canvas import Canvas, tensor
@@ -21,9 +21,11 @@ def with_random_calibre(tree: NamedTree, rng: np.random.Generator) -> NamedTree:
     return replace(tree, rows=np.c_[tree.rows[:, :3], radii.clip(0.4, 3.2)])
 
 
-def bumps(tree: NamedTree, rng: np.random.Generator, count: int, lengths: tuple[float, float]) -> list[Floats]:
+def bumps(
+    tree: NamedTree, rng: np.random.Generator, count: int, lengths: tuple[float, float], among: Mask | bool = True
+) -> list[Floats]:
     """Return profiles over the vertices that rise from 0 to 1 round random places, mostly in wide vessels."""
-    weights = tree.step_lengths * tree.rows[:, 3] ** 2
+    weights = tree.step_lengths * tree.rows[:, 3] ** 2 * among
     profiles = []
     for place in rng.choice(len(weights), count, p=weights / weights.sum()):
         distances = np.linalg.norm(tree.rows[:, :3] - tree.rows[place, :3], axis=1)
@@ -31,9 +33,9 @@ def bumps(tree: NamedTree, rng: np.random.Generator, count: int, lengths: tuple[
     return profiles
 
 
-def with_stenoses(tree: NamedTree, rng: np.random.Generator, count: int) -> NamedTree:
+def with_stenoses(tree: NamedTree, rng: np.random.Generator, count: int, among: Mask | bool = True) -> NamedTree:
     rows = tree.rows.copy()
-    for profile in bumps(tree, rng, count, (4, 20)):
+    for profile in bumps(tree, rng, count, (4, 20), among):
         lost = rng.uniform(0.2, 0.8) * profile * rows[:, 3]
         rows[:, :3] += lost[:, None] * rng.uniform(-0.5, 0.5, 3)
         rows[:, 3] = (rows[:, 3] - lost).clip(np.minimum(rows[:, 3], 0.3))
@@ -47,13 +49,16 @@ def paint_arteries(
     blood: float,
     visibility: Tensor | None = None,
     fading: float = 1.0,
+    sickness: float | None = None,
 ) -> NamedTree:
     """Paint a diseased copy of the tree, where ``visibility`` allows, and return it.
 
-    ``fading`` scales how much contrast is lost, both downstream and in short stretches.
+    ``fading`` scales how much contrast is lost, both downstream and in short stretches. ``sickness`` scales how
+    many lesions there are, from 0 to about 2.
     """
     rng = canvas.rng
-    sickness = rng.choice([0.0, 0.5, 1.0, 2.0], p=[0.2, 0.25, 0.3, 0.25])
+    if sickness is None:
+        sickness = rng.choice([0.0, 0.5, 1.0, 2.0], p=[0.2, 0.25, 0.3, 0.25])
     tree = with_stenoses(healthy, rng, rng.poisson(4 * sickness))
 
     def paint(starts: Floats, ends: Floats, values: float | Floats) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, cycle
 
 import numpy as np
 import torch
@@ -55,10 +57,10 @@ class Landmarks:
         return unit(self.apex - self.base)
 
 
-def heart_phantom(
+def heart_phantoms(
     case: TreeCase, bounds: Floats, spacing: float, rng: np.random.Generator, appearance: Appearance | None = None
-) -> Phantom:
-    """Draw a coronary CTA in Hounsfield units."""
+) -> Iterator[Phantom]:
+    """Draw a coronary CTA in Hounsfield units, and then the same heart again and again with other disease."""
     canvas = Canvas(bounds, spacing, rng)
     targets = Targets(canvas)
     tree = with_random_calibre(case.arteries, rng)
@@ -127,12 +129,15 @@ def heart_phantom(
         for ostium in tree.rows[tree.roots]
     ]
     beyond_aorta = outside(canvas, aorta)
-    tree = paint_arteries(canvas, targets, tree, blood, beyond_aorta)
-    canvas.paint_stroke(canvas.stroke(*edges_of(mouths)), blood)
-    tree = _from_the_wall(tree, canvas.read(aorta, tree.rows[:, :3]) < 0)
-    targets.mark_ostia(np.array([tree.line(name)[0] for name in ("LM", "RCA")]))
-    targets.maps[Map.VEIN][targets.maps[Map.LUMEN] > 100] = 0
-    return Phantom(canvas.volume(canvas.image), targets.maps, tree, others=[aorta_line, *pulmonary_lines])
+    body, vein_maps = canvas.image, targets.maps
+    for sickness in chain([None], cycle([2.0, 1.0, 2.0])):
+        canvas.image, targets.maps = body.clone(), vein_maps.clone()
+        sick = paint_arteries(canvas, targets, tree, blood, beyond_aorta, sickness=sickness)
+        canvas.paint_stroke(canvas.stroke(*edges_of(mouths)), blood)
+        sick = _from_the_wall(sick, canvas.read(aorta, sick.rows[:, :3]) < 0)
+        targets.mark_ostia(np.array([sick.line(name)[0] for name in ("LM", "RCA")]))
+        targets.maps[Map.VEIN].masked_fill_(targets.maps[Map.LUMEN] > 100, 0)
+        yield Phantom(canvas.volume(canvas.image), targets.maps, sick, others=[aorta_line, *pulmonary_lines])
 
 
 def _from_the_wall(tree: NamedTree, in_aorta: np.ndarray) -> NamedTree:

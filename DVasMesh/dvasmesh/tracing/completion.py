@@ -15,7 +15,6 @@ from dvasmesh.errors import InputError
 from dvasmesh.graph.branches import branch_lines, branch_paths
 from dvasmesh.graph.routes import Routes
 from dvasmesh.graph.vessel_graph import VesselGraph
-from dvasmesh.imaging.volume import Volume
 from dvasmesh.tracing.aorta import with_aorta
 from dvasmesh.tracing.assembly import Trace
 from dvasmesh.tracing.fronts import Rules
@@ -28,17 +27,18 @@ from dvasmesh.tracing.tracer import Tracer
 _LEAST_RADIUS = 0.65
 # Farther out than this, arteries lie on the brain among veins that are as bright.
 _FARTHEST_IN_HEAD = 90.0
+_VIEW = 6.0  # millimetres that a view of a twig reaches
 _CIRCLE = 26.0  # millimetres from midway between the carotids' ends
 _VOUCHED, _NEARBY = 0.3, 0.5 * np.r_[np.zeros((1, 3)), np.eye(3), -np.eye(3)]
 
 
-def complete(found: Extraction, scan: Volume, *, side_branches: bool, aorta: bool) -> Trace:
-    assert found.network is not None
-    assert found.maps is not None
+def complete(found: Extraction, *, side_branches: bool, aorta: bool) -> Trace:
     anatomy, whole = found.network.anatomy, Trace(found.graph, [], [])
     if aorta and not anatomy.has_ostia:
         raise InputError(f"the aorta can be added to coronary arteries only, and these are {anatomy.name}")
-    tracer = Tracer(scan, device=found.device)
+    # A heart's side branches end where the maps do.
+    within = found.maps.lumen.bounds + np.outer((-1, 1), _VIEW) if anatomy.body == "heart" and not aorta else None
+    tracer = Tracer(found.grid.scan, device=found.device, within=within)
     if side_branches:
         whole = with_side_branches(tracer, found.graph, anatomy, found.maps)
     return with_aorta(tracer, whole) if aorta else whole
@@ -51,7 +51,7 @@ def with_side_branches(tracer: Tracer, main: VesselGraph, anatomy: Anatomy, maps
     basilar = _basilar(tracer, main, termini) if len(termini) else []
 
     def vouch(row: Floats) -> bool:  # the U-Net knows this anatomy's veins, which the tracer takes for any vessel
-        return bool(maps.lumen.sample(row[:3] + _NEARBY, outside=1.0).max() > _VOUCHED)
+        return bool(maps.lumen.sample(row[:3] + _NEARBY, outside=float(anatomy.body != "heart")).max() > _VOUCHED)
 
     def closes_loops(place: Floats) -> bool:  # away from the circle of Willis, these arteries only ever touch
         return not anatomy.body or bool(len(termini) and np.linalg.norm(place - termini.mean(axis=0)) < _CIRCLE)

@@ -24,12 +24,12 @@ _ANY_WAY = np.array([0.0, 0.0, 1.0])
 
 
 class Scan:
-    """A scan made ready for views."""
+    """A scan made ready for views: anywhere, or ``within`` two LPS corners."""
 
-    def __init__(self, volume: Volume, side: int, device: torch.device) -> None:
+    def __init__(self, volume: Volume, side: int, device: torch.device, within: Floats | None = None) -> None:
         self.is_ct = "CT" in possible_modalities(volume)
         self.volume = volume = without_offset(volume, "CT" if self.is_ct else "MR")
-        self.viewer = Viewer(volume, side, device)
+        self.viewer = Viewer(volume if within is None else volume.cropped(within), side, device)
         self.floor, level = (0.0, 1.0) if self.is_ct else signal_range(volume)
         self.gain = 1 / ((level if level > self.floor else float(volume.voxels.max())) - self.floor or 1)
 

@@ -40,14 +40,26 @@ MOST_STEPS = 30_000
 
 
 class Tracer:
-    """Holds a network and a scan ready, for any number of traces."""
+    """Holds a network and a scan ready, for any number of traces.
 
-    def __init__(self, scan: Volume, *, model: str | os.PathLike[str] | None = None, device: str | None = None) -> None:
+    Args:
+        within: the (2, 3) LPS corners of a box that holds all that will be traced. It saves time and memory.
+    """
+
+    def __init__(
+        self,
+        scan: Volume,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+        within: Floats | None = None,
+    ) -> None:
+        self._within = within
         self.volume, self.device, self._notices = scan, device, list[str]()
         self.network = Network.load(SHIPPED / "tracer" if model is None else Path(model))
         self._scans: dict[torch.device, Scan] = {}
-        # The first view pays for torch's own setting up.
-        self._on_device(None, lambda scout: scout.look(scan.bounds, np.eye(3)[:2], SEED_SCALES[[0, -1]]))
+        if within is None:  # so that the first click does not pay for the scan's coarser copies
+            self._on_device(None, lambda scout: scout.look(scan.bounds, np.eye(3)[:2], SEED_SCALES[[0, -1]]))
 
     def trace(
         self,
@@ -149,7 +161,7 @@ class Tracer:
         def attempt(device: torch.device) -> Outcome:
             self.device = str(device)
             if device not in self._scans:
-                self._scans = {device: Scan(self.volume, self.network.configuration.side, device)}
+                self._scans = {device: Scan(self.volume, self.network.configuration.side, device, self._within)}
             return work(Scout(self._scans[device], self.network.to(device), (options and options.method) or METHODS[0]))
 
         return with_cpu_fallback(attempt, self.device, self._notices.append)

@@ -13,12 +13,14 @@ from dvasmesh.deformation.intensity import possible_modalities
 from dvasmesh.errors import InputError, about
 from dvasmesh.formats.graph_json import read_json
 from dvasmesh.imaging.reading import read_scan
+from dvasmesh.models import SHIPPED
 from dvasmesh.training.dataset import Dataset
 from dvasmesh.training.layouts import CaseFiles, find_cases
 from dvasmesh.training.recipe import Recipe
 
 _HELD_OUT = 5  # one case in so many
 _STEPS, _STEPS_FROM_SCRATCH = {"unet": 3000, "graph": 1500, "joint": 75}, 18000
+_GAUGE_STEPS = {"gauge": 2000}
 
 
 def open_dataset(
@@ -62,9 +64,13 @@ def open_dataset(
     cases = [case for case in find_cases(source) if case.is_labelled and case.image]
     if not cases:
         raise InputError(f"no image in {source} has a mask or graph that matches its name; see docs/training.md")
+    anatomy = anatomy or _likely_anatomy(cases)
+    has_gauge = isinstance(anatomy, str) and (SHIPPED / anatomy / "gauge").is_dir()
     usual: dict[str, Any] = {
-        "anatomy": anatomy or _likely_anatomy(cases),
-        "steps": _scaled(_STEPS, steps or (_STEPS_FROM_SCRATCH if start == "scratch" else None)),
+        "anatomy": anatomy,
+        "steps": _scaled(
+            _STEPS | (_GAUGE_STEPS if has_gauge else {}), steps or (_STEPS_FROM_SCRATCH if start == "scratch" else None)
+        ),
         "start": "shipped",
         "cases": ".",
         "test": _held_out(cases),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +14,15 @@ from torch import Tensor
 from dvasmesh.anatomy.named_tree import NamedTree
 from dvasmesh.arrays import Floats
 from dvasmesh.deformation.devices import fast_precision
-from dvasmesh.deformation.locating import network_image
+from dvasmesh.deformation.maps import Map
 from dvasmesh.deformation.network import Network
+from dvasmesh.deformation.regridding import Grid
 from dvasmesh.deformation.sampling import Pyramid
 from dvasmesh.deformation.tiling import box, predict_volumes
 from dvasmesh.deformation.unet import STRIDE
 from dvasmesh.graph import polyline
-from dvasmesh.simulation.bodies import draw_phantom
+from dvasmesh.imaging.volume import Volume
+from dvasmesh.simulation.bodies import draw_phantom, sick_phantoms
 from dvasmesh.simulation.phantom import Phantom
 from dvasmesh.simulation.scanner import Scanner
 from dvasmesh.training.dataset import Dataset
@@ -27,6 +31,7 @@ from dvasmesh.training.graph_loss import graph_loss, target_lines
 from dvasmesh.training.patches import PatchSource, segmentation_loss
 from dvasmesh.training.pool import Pool
 from dvasmesh.training.real_views import labelled_phantom
+from dvasmesh.training.strips import cut_strips, gauge_loss
 
 _PATCH_SIDE = 48
 _PATCHES = 4
@@ -34,6 +39,7 @@ _PATCHES = 4
 _LABELLED_SHARE, _COHORT_SHARE, _BACKGROUND_SHARE = 0.4, 0.75, 0.2
 _COHORT = 12
 _GRAPHS = 6
+_STRIPS = 32
 # Enough to steer the U-Net in the joint phase, and too little to spoil its maps as measurements.
 _GRAPH_WEIGHT = 0.05
 
@@ -49,13 +55,20 @@ class SeenScan:
 
 
 class Lessons:
-    """Holds the stocks of examples. Every draw follows from the seed and the step."""
+    """Holds the stocks of examples. Every draw follows from the seed and the step.
 
-    def __init__(self, network: Network, dataset: Dataset, device: torch.device, seed: list[int]) -> None:
+    Args:
+        is_trained: whether the U-Net has learned already. Simulated patches then dwell on the mistakes it starts with.
+    """
+
+    def __init__(
+        self, network: Network, dataset: Dataset, device: torch.device, seed: list[int], *, is_trained: bool = False
+    ) -> None:
+        self.earlier = deepcopy(network) if is_trained else None
         self.network, self.dataset, self.device, self.seed = network, dataset, device, seed
         self.anatomy, self.spacing = network.anatomy, network.configuration.spacing
         modality = self.anatomy.modality
-        self.simulated = Pool(lambda rng: PatchSource(self._simulated(rng), modality), [*seed, 0], 20, 100)
+        self.simulated = Pool(self._patch_source, [*seed, 0], 20, 100)
         count = len(dataset.checked)
         self.real = Pool(
             lambda rng: PatchSource(self._real(rng), modality), [*seed, 1], _COHORT, 150 if count < _COHORT else 30
@@ -64,6 +77,7 @@ class Lessons:
         share = labelled if count else _BACKGROUND_SHARE if dataset.recipe.backgrounds else 0
         self.real_share = share if self.anatomy.body else 1
         self.drawn = Pool(self._drawn, [*seed, 2], 48, 2)
+        self.strips = Pool(self._strips, [*seed, 7], 40, 120)
         self.seen = Pool(self._seen, [*seed, 3], 8, 20)
 
     def unet(self, step: int) -> Tensor:
@@ -106,6 +120,17 @@ class Lessons:
             loss = loss + self.graph(step)
         return self.unet(step) + _GRAPH_WEIGHT * loss
 
+    def gauge(self, step: int) -> Tensor:
+        """Return the gauge's loss on a batch of strips."""
+        assert self.network.gauge
+        rng = np.random.default_rng([*self.seed, 8, step])
+        stocks = [self.strips.draw(step, rng) for _ in range(_STRIPS)]
+        strips = [stock[rng.integers(len(stock))] for stock in stocks]
+        values, targets = (torch.stack(each).to(self.device).float() for each in zip(*strips, strict=True))
+        with fast_precision(self.device):
+            found = self.network.gauge(values)
+        return gauge_loss(found, targets)
+
     def _graph_loss(self, pyramids: list[Pyramid], targets: Floats, rng: np.random.Generator) -> Tensor:
         starts = np.array([_rough_placement(self.network, lines, rng) for lines in targets])
         vertices, truth = (torch.tensor(each, dtype=torch.float32, device=self.device) for each in (starts, targets))
@@ -115,6 +140,14 @@ class Lessons:
 
     def _simulated(self, rng: np.random.Generator) -> Phantom:
         return draw_phantom(self.dataset.varied(rng), self.anatomy, self.spacing, rng)
+
+    def _patch_source(self, rng: np.random.Generator) -> PatchSource:
+        phantom = self._simulated(rng)
+        if self.earlier is None:
+            return PatchSource(phantom, self.anatomy.modality)
+        grid = self._scanned(phantom, rng)
+        found = Volume(predict_volumes(self.earlier, grid)[0][Map.CENTRE].cpu().numpy(), grid.affine)
+        return PatchSource(phantom, self.anatomy.modality, _mistakes(found, phantom))
 
     def _real(self, rng: np.random.Generator) -> Phantom:
         return self.dataset.real_phantoms[rng.integers(len(self.dataset.real_phantoms))](self.spacing, rng)
@@ -126,6 +159,16 @@ class Lessons:
             case.arteries, self.anatomy
         )
 
+    def _strips(self, rng: np.random.Generator) -> list[tuple[Tensor, Tensor]]:
+        real = [case for case in self.dataset.checked if not case.is_rough]
+        phantoms: Iterator[Phantom]
+        if real and rng.random() < self.real_share:
+            cases = (real[index] for index in rng.integers(len(real), size=3))
+            phantoms = (labelled_phantom(case, self.anatomy, self.dataset.labels, self.spacing, rng) for case in cases)
+        else:
+            phantoms = sick_phantoms(self.dataset.varied(rng), self.anatomy, rng.uniform(0.52, 0.6), rng)
+        return [strip for phantom in phantoms for strip in cut_strips(phantom, self.anatomy.modality, 40, rng)]
+
     def _seen(self, rng: np.random.Generator) -> SeenScan:
         if (real := self.dataset.checked) and rng.random() < self.real_share:
             case = real[rng.integers(len(real))]
@@ -133,10 +176,21 @@ class Lessons:
         else:
             phantom = self._simulated(rng)
         assert phantom.tree is not None
+        grid = self._scanned(phantom, rng)
+        return SeenScan(grid.image(), grid.affine, predict_volumes(self.network, grid)[1:], phantom.tree)
+
+    def _scanned(self, phantom: Phantom, rng: np.random.Generator) -> Grid:
         scan = phantom.image if phantom.is_real else Scanner.random(self.anatomy.modality, rng).scan(phantom.image, rng)
-        whole = np.array([np.zeros(3), np.array(scan.voxels.shape) - 1.0])
-        image, affine = network_image(scan, whole, self.anatomy.modality, self.spacing, self.device)
-        return SeenScan(image, affine, predict_volumes(self.network, image)[1:], phantom.tree)
+        return Grid(scan, None, self.anatomy.modality, self.spacing, self.device)
+
+
+def _mistakes(found: Volume, phantom: Phantom) -> list[Floats]:
+    """Return the points of false ridges in a centre map, and those of the main branches that it misses."""
+    assert phantom.tree is not None
+    ridges = found.to_points(np.argwhere(found.voxels > 0.4))
+    is_false = Volume(phantom.targets[Map.CENTRE].numpy(), phantom.image.affine).sample(ridges) == 0
+    main = phantom.tree.rows[phantom.tree.names != "", :3]
+    return [ridges[is_false], main[found.sample(main, outside=1.0) < 0.5]]
 
 
 def _rough_placement(network: Network, lines: Floats, rng: np.random.Generator) -> Floats:

@@ -1,10 +1,13 @@
 """Small scanned pieces of phantoms, on which the U-Net learns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dvasmesh.arrays import Floats
 from dvasmesh.deformation.intensity import network_input
 from dvasmesh.deformation.maps import Map
 from dvasmesh.imaging.resampling import apply_per_axis, blur, linear_weights
@@ -17,9 +20,12 @@ _MARGIN = 4
 
 
 class PatchSource:
-    """Cuts patches from one phantom: most at arteries, some at ostia and at other bright things."""
+    """Cuts patches from one phantom: most at arteries, some at ostia and at other bright things.
 
-    def __init__(self, phantom: Phantom, modality: str) -> None:
+    ``mistakes`` are sets of (n, 3) LPS points where a network went wrong, which get more than their share.
+    """
+
+    def __init__(self, phantom: Phantom, modality: str, mistakes: Sequence[Floats] = ()) -> None:
         self.phantom, self.modality = phantom, modality
         self.image = torch.from_numpy(phantom.image.voxels).half()
         sparse = phantom.targets[:, ::2, ::2, ::2]
@@ -31,6 +37,7 @@ class PatchSource:
         tree = phantom.tree
         main = lumen if tree is None else phantom.image.to_indices(tree.rows[tree.names != "", :3])
         places = [(main, 0.35), (centres, 0.25), (ostia, 0.13), (bright, 0.3)]
+        places += [(phantom.image.to_indices(points), 0.4) for points in mistakes]
         self.places = [(voxels, share) for voxels, share in places if len(voxels)]
 
     def patch(self, side: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -43,7 +50,7 @@ class PatchSource:
         image, targets = self.image[tuple(box)].float(), self.phantom.targets[(slice(None), *box)]
         if rng.random() < 0.08:
             image, targets = _with_step(image, targets, rng)
-        image = self._scanned(_recontrasted(image, self.modality, rng), rng)
+        image = self._scanned(image, rng)
         inner = slice(_MARGIN, -_MARGIN)
         image, targets = network_input(image[None, inner, inner, inner], self.modality), targets[:, inner, inner, inner]
         # Any axis may be the scan's slice axis, since the network runs in the scan's own frame.
@@ -52,17 +59,23 @@ class PatchSource:
         return image.permute(order).flip(flips), targets.permute(order).flip(flips)
 
     def _scanned(self, image: Tensor, rng: np.random.Generator) -> Tensor:
-        if self.phantom.is_real and rng.random() < 0.5:
-            return image
-        if self.modality == "CT" and rng.random() < 0.15:
-            image = shaken(image, rng)
         spacing = self.phantom.image.spacing
-        scan = Scanner.random(self.modality, rng).scan(Volume.upright(image.numpy(), np.zeros(3), spacing), rng)
+        scan = scanned(Volume.upright(image.numpy(), np.zeros(3), spacing), self.modality, self.phantom.is_real, rng)
         wanted = scan.to_indices(np.arange(len(image))[:, None] * spacing).T
         weights = [
             linear_weights(*each) for each in zip(wanted, scan.voxels.shape, spacing / scan.spacing, strict=True)
         ]
         return apply_per_axis(torch.from_numpy(scan.voxels), weights)
+
+
+def scanned(piece: Volume, modality: str, is_real: bool, rng: np.random.Generator) -> Volume:
+    """Return a piece of a phantom with another contrast, as some scanner sees it."""
+    image = _recontrasted(torch.from_numpy(piece.voxels), modality, rng)
+    if is_real and rng.random() < 0.5:
+        return Volume(image.numpy(), piece.affine)
+    if modality == "CT" and rng.random() < 0.15:
+        image = shaken(image, rng)
+    return Scanner.random(modality, rng).scan(Volume(image.numpy(), piece.affine), rng)
 
 
 def _recontrasted(image: Tensor, modality: str, rng: np.random.Generator) -> Tensor:

@@ -11,7 +11,7 @@ from dvasmesh.deformation.configuration import CONFIGURATIONS
 from dvasmesh.errors import InputError
 from dvasmesh.formats.graph_json import read_json
 
-PHASES = ("unet", "graph", "joint")
+PHASES = ("unet", "graph", "joint", "gauge")
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Recipe:
 
     Attributes:
         anatomy: the name of a built-in one, or the description of another.
-        steps: how many steps each of the phases takes.
+        steps: how many steps each of the phases takes. Without any for the gauge, the model has none.
         trees: a pattern for masks (1 artery, 2 vein) or SWC files, around which scans are simulated.
         tree_axes: where the x, y and z of the SWC files point.
         scans: real scans, each with the "image" and "label" of its arteries.
@@ -65,8 +65,10 @@ class Recipe:
         for what in ("validation", "test", "excluded"):
             if not isinstance(names := getattr(self, what), list) or not all(isinstance(n, str) and n for n in names):
                 raise InputError(f"the recipe's {what} must be a list of names")
-        if set(self.steps) != set(PHASES) or not all(isinstance(n, int) and n >= 0 for n in self.steps.values()):
-            raise InputError(f"the recipe's steps must give a whole number for each of {', '.join(PHASES)}")
+        if {*self.steps, "gauge"} != {*PHASES} or not all(isinstance(n, int) and n >= 0 for n in self.steps.values()):
+            raise InputError("the recipe's steps must give a whole number for unet, graph, joint and, if wanted, gauge")
+        if self.steps.get("gauge") and not anatomy.body:
+            raise InputError("a gauge is for the coronary and cerebral anatomies alone; leave out its steps")
         if self.steps["graph"] and not CONFIGURATIONS[self.configuration].reads_decoder:
             raise InputError(f"the {self.configuration} configuration has no graph phase; give those steps to joint")
         if sorted("LPSRAI".find(letter) % 3 if letter in "LPSRAI" else 3 for letter in self.tree_axes) != [0, 1, 2]:

@@ -11,6 +11,7 @@ from dvasmesh.anatomy.catalogue import ANATOMIES
 from dvasmesh.anatomy.template import build_template
 from dvasmesh.deformation.configuration import CONFIGURATIONS
 from dvasmesh.deformation.devices import choose_device
+from dvasmesh.deformation.gauge import Gauge
 from dvasmesh.deformation.network import Network
 from dvasmesh.errors import InputError
 from dvasmesh.formats.graph_json import read_json
@@ -22,7 +23,7 @@ from dvasmesh.training.loop import Phase, run_phase
 from dvasmesh.training.provenance import scans_seen_by, write_scans_seen
 from dvasmesh.training.recipe import PHASES, Recipe
 
-_LEARNING_RATES = {"unet": 3e-3, "graph": 3e-3, "joint": 3e-4}
+_LEARNING_RATES = {"unet": 3e-3, "graph": 3e-3, "joint": 3e-4, "gauge": 2.5e-3}
 _TUNING = 0.15  # the share of its learning rate at which a part that is trained already goes on
 
 
@@ -36,11 +37,15 @@ def train(
         start = _start_folder(dataset)
         torch.manual_seed(seed)
         network, trained = _first_network(dataset, start)
+        network.gauge = _first_gauge(network, recipe, start)
+        trained = [*trained, "gauge"] if start else trained
         network.to(chosen)
         checkpoints = from_first(lambda: _claim(folder, recipe, seed))
-        for number, (name, part) in enumerate(zip(PHASES, (network.unet, network.graph_stages, network), strict=True)):
-            if name in phases:
-                lessons = Lessons(network, dataset, chosen, [seed, number + len(PHASES) * rank()])
+        parts = (network.unet, network.graph_stages, network, network.gauge)
+        for number, (name, part) in enumerate(zip(PHASES, parts, strict=True)):
+            if name in phases and part is not None:
+                seeds = [seed, number + len(PHASES) * rank()]
+                lessons = Lessons(network, dataset, chosen, seeds, is_trained=name == "unet" and name in trained)
                 rate = _LEARNING_RATES[name] * (_TUNING if name in trained else 1)
                 run_phase(
                     Phase(name, part, getattr(lessons, name), recipe.steps[name], rate), checkpoints / f"{name}.pt"
@@ -71,6 +76,14 @@ def _first_network(dataset: Dataset, start: Path | None) -> tuple[Network, Seque
     if earlier:
         network.unet.load_state_dict(earlier.unet.state_dict())
     return network, ["unet"] if earlier else []
+
+
+def _first_gauge(network: Network, recipe: Recipe, start: Path | None) -> Gauge | None:
+    """A model to start from that has no gauge borrows the shipped one, since a short run could not teach a new one."""
+    if not recipe.steps.get("gauge"):
+        return None
+    lent = (network.gauge or Network.load(SHIPPED / network.anatomy.name).gauge) if start else None
+    return (lent or Gauge()).train()
 
 
 def _check_folder(folder: Path, recipe: Recipe, seed: int) -> None:

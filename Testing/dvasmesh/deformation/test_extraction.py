@@ -63,7 +63,7 @@ def test_the_main_branches_are_found_named_and_joined(simulated, found):
 
 
 def test_side_branches_are_added_and_named_and_make_no_loop(simulated, found):
-    graph, truth = complete(found, simulated[0], side_branches=True, aorta=False).graph, simulated[1]
+    graph, truth = complete(found, side_branches=True, aorta=False).graph, simulated[1]
     wide = truth.rows[(truth.names == "") & (truth.rows[:, 3] > 0.75) & (truth.routes.sums(truth.step_lengths) > 10)]
     assert (KDTree(graph.points).query(wide[:, :3])[0] < 1).mean() > 0.85
     assert (KDTree(truth.rows[:, :3]).query(graph.points)[0] < 1).mean() > 0.95
@@ -73,7 +73,7 @@ def test_side_branches_are_added_and_named_and_make_no_loop(simulated, found):
 
 
 def test_the_aorta_joins_both_trees_in_one_valid_mesh(simulated, found):
-    graph = complete(found, simulated[0], side_branches=False, aorta=True).graph
+    graph = complete(found, side_branches=False, aorta=True).graph
     aorta = branch_lines(graph)["Aorta"]
     assert topology(graph) == (1, 5, 0)
     assert np.array_equal(graph.points[graph.inlets], aorta[:1, :3])

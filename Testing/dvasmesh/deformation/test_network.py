@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from dvasmesh.anatomy.catalogue import ANATOMIES, CORONARY
-from dvasmesh.deformation import tiling
 from dvasmesh.deformation.configuration import CONFIGURATIONS
 from dvasmesh.deformation.devices import choose_device
 from dvasmesh.deformation.network import Network
@@ -51,17 +50,6 @@ def test_a_loss_on_the_graph_reaches_the_first_layer_of_the_unet(name, shipped):
     assert network.unet.encoder[0][0].weight.grad.abs().max() > 0
 
 
-def test_tiles_join_without_seams(shipped, monkeypatch):
-    monkeypatch.setenv("DVASMESH_FP32", "1")
-    image = torch.full((96, 24, 24), -0.6)
-    image[:, 10:14, 10:14] = 1.0
-    whole = tiling.predict_volumes(shipped, image)
-    monkeypatch.setattr(tiling, "_TILE", 40)
-    for one, other in zip(whole, tiling.predict_volumes(shipped, image), strict=True):
-        assert one.max() > 0.5
-        assert (one - other).abs().max() < 0.05
-
-
 def test_a_saved_model_loads_the_same(shipped, tmp_path):
     shipped.save(tmp_path)
     loaded = Network.load(tmp_path)
@@ -70,7 +58,7 @@ def test_a_saved_model_loads_the_same(shipped, tmp_path):
 
 
 def test_the_shipped_models_are_small_and_hold_no_pickle():
-    files = [file for name in ANATOMIES for file in (SHIPPED / name).iterdir()]
+    files = [file for name in ANATOMIES for file in (SHIPPED / name).rglob("*.*")]
     assert {file.suffix for file in files} == {".json", ".safetensors"}
     assert sum(file.stat().st_size for file in files) < 8e6
 
@@ -83,6 +71,8 @@ def test_the_shipped_models_are_small_and_hold_no_pickle():
         ("model.json", "[]", "damaged"),
         ("weights.safetensors", "cut short", "damaged"),
         ("template.json", None, "damaged"),
+        ("gauge/gauge.json", json.dumps({"version": 99}), "upgrade"),
+        ("gauge/weights.safetensors", None, "damaged"),
     ],
 )
 def test_a_broken_model_is_refused(file, content, message, tmp_path):

@@ -1,6 +1,7 @@
 import numpy as np
 
-from dvasmesh.deformation.refinement import STEP, without_swollen_tip
+from dvasmesh.deformation.gauge import STEP
+from dvasmesh.deformation.refinement import without_swollen_tip
 
 
 def vessel(radii):

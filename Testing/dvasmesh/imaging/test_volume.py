@@ -20,3 +20,14 @@ def test_spacing_and_bounds_follow_the_axes():
 
 def test_whole_numbers_are_sampled_without_rounding():
     assert_allclose(VOLUME.sample(np.array([[9.75, 20, 30], [0, 0, 0]]), outside=-7), [0.5, -7])
+
+
+def test_a_crop_holds_its_box_and_keeps_its_place():
+    affine = np.array([[0, 0.3, -0.4, 15], [0.9, 0, 0, -3], [0, 0.4, 0.3, 7], [0, 0, 0, 1]])
+    volume = Volume(np.random.default_rng(0).random((40, 50, 60)), affine)
+    middle = volume.to_points(np.array([20, 25, 30]))
+    points = middle + np.random.default_rng(1).uniform(-4, 4, (50, 3))
+    crop = volume.cropped(np.array([middle - 4, middle + 4]))
+    assert crop.voxels.size < volume.voxels.size / 10
+    assert np.allclose(crop.sample(points), volume.sample(points))
+    assert volume.cropped(np.array([middle - 99, middle + 99])).voxels.shape == volume.voxels.shape

@@ -7,9 +7,11 @@ import torch
 from dvasmesh.anatomy.catalogue import CORONARY
 from dvasmesh.anatomy.template import Layout
 from dvasmesh.cli.main import main
+from dvasmesh.deformation.gauge import Gauge
 from dvasmesh.deformation.network import Network
 from dvasmesh.deformation.unet import UNet
 from dvasmesh.formats.graph_json import read_graph
+from dvasmesh.simulation.bodies import draw_phantom
 from dvasmesh.simulation.phantom import CERTAIN, UNKNOWN
 from dvasmesh.simulation.sample import sample_case
 from dvasmesh.training import lessons, loop
@@ -17,6 +19,7 @@ from dvasmesh.training.dataset import Dataset
 from dvasmesh.training.graph_loss import graph_loss
 from dvasmesh.training.patches import segmentation_loss
 from dvasmesh.training.recipe import Recipe
+from dvasmesh.training.strips import cut_strips, gauge_loss
 from dvasmesh.training.trainer import train
 
 RECIPE = {"anatomy": "coronary", "trees": "*.swc", "test": ["c2"], "steps": {"unet": 0, "graph": 4, "joint": 0}}
@@ -69,6 +72,20 @@ def test_the_unet_can_overfit_one_case(tmp_path):
     assert ((unet(image)[0] > 0) == (targets > 0)).float().mean() > 0.995
 
 
+def test_the_gauge_can_overfit_one_case(tmp_path):
+    torch.manual_seed(0)
+    rng, gauge = np.random.default_rng(0), Gauge()
+    strips = cut_strips(draw_phantom(sample_case(rng), CORONARY, 1.0, rng), "CT", 2, rng)
+    values, targets = (torch.stack(each).float() for each in zip(*strips, strict=True))
+    loop.run_phase(loop.Phase("gauge", gauge, lambda _: gauge_loss(gauge(values), targets), 80, 5e-3), tmp_path / "a")
+    assert (gauge(values) - targets)[..., :3].abs().mean() < 0.06 < targets[..., :2].abs().mean()
+
+
+def test_a_recipe_without_steps_for_the_gauge_leaves_the_radii_to_its_own_unet(trees, tmp_path):
+    train(Dataset(Recipe(**RECIPE, start="shipped"), trees), tmp_path)
+    assert Network.load(tmp_path).gauge is None
+
+
 def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(trees, tmp_path, monkeypatch):
     dataset = Dataset(Recipe(**RECIPE), trees)
     whole = train(dataset, tmp_path / "whole").state_dict()
@@ -92,10 +109,13 @@ def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(trees, tmp_path
 
 
 @pytest.mark.slow
-def test_the_command_trains_every_phase_and_protects_its_result(trees, tmp_path, capsys):
-    recipe = RECIPE | {"steps": {"unet": 1, "graph": 1, "joint": 1}}
+def test_the_command_trains_every_phase_and_protects_its_result(trees, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(lessons, "_STRIPS", 1)
+    recipe = RECIPE | {"steps": {"unet": 1, "graph": 1, "joint": 1, "gauge": 1}}
     assert command("train", recipe, trees, tmp_path / "model") == 0
-    assert Network.load(tmp_path / "model").anatomy is CORONARY
+    network = Network.load(tmp_path / "model")
+    assert network.anatomy is CORONARY
+    assert network.gauge
     assert command("train", recipe, trees, tmp_path / "model", "--seed", "1") == 2
     assert "another recipe or seed" in capsys.readouterr().err
 
