@@ -49,7 +49,7 @@ class Volume:
 
     def cropped(self, bounds: Floats) -> Volume:
         """Return a view of the least block that holds what the volume has of a box, given as (2, 3) LPS corners."""
-        indices = self.to_indices(np.stack(np.meshgrid(*bounds.T), axis=-1).reshape(-1, 3))
+        indices = self.to_indices(np.stack(np.meshgrid(*np.transpose(bounds)), axis=-1).reshape(-1, 3))
         first = indices.min(axis=0).astype(int).clip(0, np.array(self.voxels.shape) - 1)
         stops = np.maximum(np.ceil(indices.max(axis=0)).astype(int), first) + 1
         return Volume(

@@ -30,4 +30,5 @@ def test_a_crop_holds_its_box_and_keeps_its_place():
     crop = volume.cropped(np.array([middle - 4, middle + 4]))
     assert crop.voxels.size < volume.voxels.size / 10
     assert np.allclose(crop.sample(points), volume.sample(points))
+    assert volume.cropped([tuple(middle + 4), tuple(middle - 4)]).voxels.shape == crop.voxels.shape
     assert volume.cropped(np.array([middle - 99, middle + 99])).voxels.shape == volume.voxels.shape
