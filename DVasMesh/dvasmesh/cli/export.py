@@ -79,6 +79,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = _options(arguments)
+    if arguments.to == "labelmap" and arguments.scan is None:
+        raise InputError("a label map needs the scan, for its grid; give it with --scan")
     from dvasmesh.cli.meshing import library_noise_hidden
     from dvasmesh.exporting.cases import Export, export
     from dvasmesh.exporting.staging import WouldOverwriteError

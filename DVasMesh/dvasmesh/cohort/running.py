@@ -137,5 +137,7 @@ def _record_of(folder: Path, settings: Any, cases: list[Case]) -> dict[str, Any]
         ):
             raise InputError("is not from a batch; choose another folder")
     if record["cases"] and record["settings"] != settings:
-        raise InputError(f"{folder} holds a run with other settings; repeat those, or choose another folder")
+        raise InputError(
+            f"{folder} holds a run with other settings, listed in {_RECORD}; repeat those, or choose another folder"
+        )
     return record | {"settings": settings}

@@ -65,8 +65,7 @@ def write_volume(volume: Volume, path: str | Path, *, keep_axes: bool = False) -
     """
     path = Path(path)
     with whole_file(path) as staged, _plain_itk():
-        if not path.name.lower().endswith((".nii", ".nii.gz", ".nrrd", ".mha")):
-            raise InputError("the name must end in .nii, .nii.gz, .nrrd or .mha")
+        check_volume_name(path)
         if ".nii" in path.name.lower() and nifti.is_sheared(volume.affine):
             raise InputError("the volume's axes are not at right angles; write it as .nrrd or .mha")
         try:
@@ -74,6 +73,12 @@ def write_volume(volume: Volume, path: str | Path, *, keep_axes: bool = False) -
         except RuntimeError as error:
             raise InputError("the file cannot be written; the disk may be full") from error
         _check_room_was_left(staged)
+
+
+def check_volume_name(path: Path) -> None:
+    """Refuse a name from which ``write_volume`` could tell no format."""
+    if not path.name.lower().endswith((".nii", ".nii.gz", ".nrrd", ".mha")):
+        raise InputError("the name must end in .nii, .nii.gz, .nrrd or .mha")
 
 
 def _check_room_was_left(path: Path) -> None:

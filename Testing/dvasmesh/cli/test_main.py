@@ -163,6 +163,17 @@ def test_any_verb_that_cannot_write_gives_one_line(monkeypatch, capfd):
     assert "tree.swc" in line
 
 
+def test_simulate_refuses_a_name_of_no_format_before_it_draws(monkeypatch, capfd):
+    monkeypatch.setattr("dvasmesh.simulation.sample.sample_scan", lambda _: pytest.fail("a scan was drawn"))
+    assert main(["simulate", "-o", "scan"]) == 2
+    assert "error: scan: the name must end in" in capfd.readouterr().err
+
+
+def test_a_label_map_without_a_scan_names_the_option(capfd):
+    assert main(["export", "out", "--to", "labelmap", "-o", "labels"]) == 2
+    assert "--scan" in capfd.readouterr().err
+
+
 def test_an_invalid_mesh_exits_with_3_and_names_the_place(monkeypatch, capfd):
     place, mesh_graph = Place("invalid", "left at (9, 7, 8): inverted", "left", (9.0, 7.0, 8.0)), sparing.mesh_graph
     monkeypatch.setattr(sparing, "mesh_graph", lambda *given: replace(mesh_graph(*given), invalid=(place,)))

@@ -76,7 +76,7 @@ def test_a_cohort_goes_past_a_bad_case_and_skips_finished_ones(run, tmp_path, ca
     assert float(summary(out)["case_10"]["tightest_percent"]) == pytest.approx(40, abs=1)
 
     assert run(*COARSE, "--spacing", "1") == 2
-    assert "other settings" in capsys.readouterr().err
+    assert "other settings, listed in batch.json" in capsys.readouterr().err
 
 
 def test_a_worker_killed_in_mid_run_loses_no_case(run, cluster, tmp_path):
