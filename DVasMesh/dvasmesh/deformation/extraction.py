@@ -98,27 +98,32 @@ def _search(scan: Volume, network: Network, stages: Stages, device: torch.device
 
 
 def _search_region(seen: Segmentation, centre: Floats, blood: Volume, stages: Stages) -> Extraction | None:
-    """A heart's arteries fill little of its region, so the rest is segmented only if something is missing."""
-    network, anatomy = seen.network, seen.network.anatomy
-    with stages.stage("segmenting"):
-        seen.cover_vessels(centre[None]) if anatomy.body == "heart" else seen.cover_all()
-    while True:
-        with stages.stage("deforming"):
-            maps, fit = deform(network, *seen.volumes())
-        with stages.stage("refining"):
-            branches = refine(network, maps, fit, seen.grid)
-        is_shown = shows_anatomy(branches, fit.deformed, maps, blood, anatomy)
+    """A heart's arteries fill little of its region, so the rest is segmented only if a branch is missing."""
+    anatomy = seen.network.anatomy
+    if anatomy.body == "heart":
         with stages.stage("segmenting"):
-            is_whole = is_shown and len(branches) == len(anatomy.branches)
-            ends = np.array([line[row, :3] for line in branches.values() for row in (0, -1)])
-            if not (seen.cover_vessels(ends) if is_whole else seen.cover_all()):
-                break
-    if not is_shown:
+            seen.cover_vessels(centre[None])
+        found = _found_in(seen, blood, stages)
+        while found and seen.cover_vessels(found.graph.points[found.graph.ends]):
+            found = _found_in(seen, blood, stages)
+        if seen.is_whole or (found and len(found.graph.branch_names) == len(anatomy.branches)):
+            return found
+        del found  # and its maps, before larger ones are made
+    with stages.stage("segmenting"):
+        seen.cover_all()
+    return _found_in(seen, blood, stages)
+
+
+def _found_in(seen: Segmentation, blood: Volume, stages: Stages) -> Extraction | None:
+    network, anatomy, grid = seen.network, seen.network.anatomy, seen.grid
+    with stages.stage("deforming"):
+        maps, fit = deform(network, *seen.volumes())
+    with stages.stage("refining"):
+        branches = refine(network, maps, fit, grid)
+    if not shows_anatomy(branches, fit.deformed, maps, blood, anatomy):
         return None
     graph, warnings = VesselGraph.from_branches(branches.items()), doubts(branches, maps, anatomy)
-    return Extraction(
-        graph, anatomy.name, str(seen.grid.device), warnings, stages.timings, fit, maps, network, seen.grid
-    )
+    return Extraction(graph, anatomy.name, str(grid.device), warnings, stages.timings, fit, maps, network, grid)
 
 
 def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tuple[Maps, Fit]:

@@ -21,6 +21,7 @@ from dvasmesh.models.storage import load_model, save_model
 
 FORMAT_VERSION = 1
 STEP = 0.5  # millimetres between sections
+WIDEST = 4.6  # the greatest radius that the rays can measure
 _DEPTHS = np.array([0, 0.3, 0.6, 0.9, 1.2, 1.5, 1.8, 2.15, 2.5, 2.9, 3.3, 3.8, 4.4, 5.2])
 _ANGLES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _COMPASS = np.c_[np.cos(_ANGLES), np.sin(_ANGLES)]

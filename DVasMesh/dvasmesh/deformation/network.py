@@ -61,6 +61,10 @@ class Network(nn.Module):
         maps = Pyramid.blurred_from(volumes[0], affine @ halved)
         return maps, maps if self.configuration.reads_decoder else Pyramid(volumes[1:], affine)
 
+    def without_gauge(self) -> nn.Module:
+        """Return the parts that learn end to end, and are stored together."""
+        return nn.ModuleDict({"unet": self.unet, "graph_stages": self.graph_stages})
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_graph(self.template, folder / "template.json")
@@ -71,9 +75,7 @@ class Network(nn.Module):
         }
         if self.gauge:
             self.gauge.save(folder / "gauge")
-        save_model(
-            nn.ModuleDict({"unet": self.unet, "graph_stages": self.graph_stages}), folder / "model.json", content
-        )
+        save_model(self.without_gauge(), folder / "model.json", content)
 
     @classmethod
     def load(cls, folder: Path) -> Network:

@@ -1,5 +1,6 @@
 """Runs the U-Net over a large image in bounded memory, and only as far as the arteries go."""
 
+from collections.abc import Iterable
 from itertools import pairwise, product
 
 import numpy as np
@@ -22,6 +23,7 @@ _STEP = 12  # the side of the tiles with which a vessel is followed
 _LEAST_VESSEL = 16
 _CLEARANCE = 2
 _GAP = 5  # as far as a route is bridged
+_Tile = tuple[Indices, list[Tensor]]  # the first and last corner, and the volumes between them
 
 
 class Segmentation:
@@ -32,33 +34,25 @@ class Segmentation:
         self._is_done = np.zeros(grid.shape // STRIDE, bool)
         self._has_ridge = np.zeros_like(self._is_done)
         self._anchor = np.zeros(3, np.int64)
-        self._tiles: list[tuple[Indices, list[Tensor]]] = []
+        self._tiles: list[_Tile] = []
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._is_done.all())
 
     def volumes(self) -> tuple[list[Tensor], Floats]:
         """Return ``network.volumes`` of the least block that holds all that is done, and that block's affine."""
-        corners = np.concatenate([block for block, _ in self._tiles])
-        whole = np.array([corners.min(axis=0), corners.max(axis=0)])
-        tiles, self._tiles = self._tiles, []
-        sides = [each.shape[1] // np.ptp(tiles[0][0][:, 0]) for each in tiles[0][1]]
-        wholes = [
-            each.new_zeros((len(each), *np.ptp(whole, axis=0) * side))
-            for each, side in zip(tiles[0][1], sides, strict=True)
-        ]
-        for block, volumes in tiles:
-            for joined, volume, side in zip(wholes, volumes, sides, strict=True):
-                joined[box(*(block - whole[0]) * side)] = volume
-        self._tiles = [(whole, wholes)]
-        return wholes, np.c_[self.grid.affine[:, :3], self.grid.affine @ np.r_[whole[0] * STRIDE, 1]]
+        if len(self._tiles) > 1:
+            corners = np.concatenate([block for block, _ in self._tiles])
+            self._tiles = [_joined(np.array([corners.min(axis=0), corners.max(axis=0)]), self._tiles)]
+        ((block, volumes),) = self._tiles
+        return volumes, np.c_[self.grid.affine[:, :3], self.grid.affine @ np.r_[block[0] * STRIDE, 1]]
 
-    def cover_all(self) -> bool:
-        """Cover the grid, and return whether there was anything left to do."""
-        if self._is_done.all():
-            return False
+    def cover_all(self) -> None:
         self._tiles = []
         cuts = [np.linspace(0, side, -(-side // _TILE) + 1).round().astype(int) for side in self._is_done.shape]
-        for tile in product(*map(pairwise, cuts)):
-            self._fill(np.array(tile).T)
-        return True
+        tiles = (self._segmented(np.array(tile).T) for tile in product(*map(pairwise, cuts)))
+        self._tiles = [_joined(np.outer((0, 1), self._is_done.shape), tiles)]
 
     def cover_vessels(self, points: Floats) -> bool:
         """Cover the surroundings of some LPS points, and of every vessel that is met, to its end.
@@ -74,10 +68,10 @@ class Segmentation:
         unseen = near & ~self._is_done
         if not self._tiles:
             self._anchor = np.minimum(cells.mean(axis=0).astype(int) - _TILE // 2, shape - _TILE).clip(0)
-            self._fill(np.array([self._anchor, self._anchor + _TILE]).clip(0, shape))
+            self._tiles.append(self._segmented(np.array([self._anchor, self._anchor + _TILE]).clip(0, shape)))
         while len(wanted := np.argwhere((near | self._near_vessels()) & ~self._is_done)):
             for start in np.unique((wanted - self._anchor) // _STEP, axis=0) * _STEP + self._anchor:
-                self._fill(np.array([start, start + _STEP]).clip(0, shape))
+                self._tiles.append(self._segmented(np.array([start, start + _STEP]).clip(0, shape)))
         return bool((unseen & self._has_ridge).any())
 
     def _near_vessels(self) -> Mask:
@@ -86,16 +80,29 @@ class Segmentation:
         return ndimage.maximum_filter(vessels, 2 * _CLEARANCE + 1)
 
     @torch.no_grad()
-    def _fill(self, block: Indices) -> None:
+    def _segmented(self, block: Indices) -> _Tile:
         first = (block[0] - _HALO).clip(0)
         image = self.grid.image(first * STRIDE, (block[1] + _HALO) * STRIDE)
         with fast_precision(image.device):
             volumes = self.network.volumes(image)
         volumes = [each[box(*(block - first) * (STRIDE * each.shape[1] // len(image)))] for each in volumes]
-        self._tiles.append((block, volumes))
         self._is_done[box(*block)] = True
         ridges = functional.max_pool3d(volumes[1][None, Map.CENTRE], STRIDE // 2)[0]
         self._has_ridge[box(*block)] = (ridges > 0.25).cpu().numpy()
+        return block, volumes
+
+
+def _joined(whole: Indices, tiles: Iterable[_Tile]) -> _Tile:
+    wholes: list[Tensor] = []
+    for block, volumes in tiles:
+        sides = [each.shape[1] // np.ptp(block[:, 0]) for each in volumes]
+        wholes = wholes or [
+            each.new_zeros((len(each), *np.ptp(whole, axis=0) * side))
+            for each, side in zip(volumes, sides, strict=True)
+        ]
+        for joined, volume, side in zip(wholes, volumes, sides, strict=True):
+            joined[box(*(block - whole[0]) * side)] = volume
+    return whole, wholes
 
 
 def predict_volumes(network: Network, grid: Grid) -> list[Tensor]:

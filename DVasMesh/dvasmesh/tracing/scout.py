@@ -28,8 +28,9 @@ class Scan:
 
     def __init__(self, volume: Volume, side: int, device: torch.device, within: Floats | None = None) -> None:
         self.is_ct = "CT" in possible_modalities(volume)
-        self.volume = volume = without_offset(volume, "CT" if self.is_ct else "MR")
-        self.viewer = Viewer(volume if within is None else volume.cropped(within), side, device)
+        volume = without_offset(volume, "CT" if self.is_ct else "MR")
+        self.volume = volume if within is None else volume.cropped(within)
+        self.viewer = Viewer(self.volume, side, device)
         self.floor, level = (0.0, 1.0) if self.is_ct else signal_range(volume)
         self.gain = 1 / ((level if level > self.floor else float(volume.voxels.max())) - self.floor or 1)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -160,14 +160,13 @@ class Lessons:
         )
 
     def _strips(self, rng: np.random.Generator) -> list[tuple[Tensor, Tensor]]:
+        def cut(phantoms: Iterable[Phantom]) -> list[tuple[Tensor, Tensor]]:
+            return [strip for phantom in phantoms for strip in cut_strips(phantom, self.anatomy.modality, 40, rng)]
+
         real = [case for case in self.dataset.checked if not case.is_rough]
-        phantoms: Iterator[Phantom]
-        if real and rng.random() < self.real_share:
-            cases = (real[index] for index in rng.integers(len(real), size=3))
-            phantoms = (labelled_phantom(case, self.anatomy, self.dataset.labels, self.spacing, rng) for case in cases)
-        else:
-            phantoms = sick_phantoms(self.dataset.varied(rng), self.anatomy, rng.uniform(0.52, 0.6), rng)
-        return [strip for phantom in phantoms for strip in cut_strips(phantom, self.anatomy.modality, 40, rng)]
+        cases = [real[k] for k in rng.integers(len(real), size=3)] if real and rng.random() < self.real_share else []
+        strips = cut(labelled_phantom(case, self.anatomy, self.dataset.labels, self.spacing, rng) for case in cases)
+        return strips or cut(sick_phantoms(self.dataset.varied(rng), self.anatomy, rng.uniform(0.52, 0.6), rng))
 
     def _seen(self, rng: np.random.Generator) -> SeenScan:
         if (real := self.dataset.checked) and rng.random() < self.real_share:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from dvasmesh.anatomy.named_tree import NamedTree
 from dvasmesh.arrays import Floats
-from dvasmesh.deformation.gauge import STEP, cast_rays, section_axes
+from dvasmesh.deformation.gauge import STEP, WIDEST, cast_rays, section_axes
 from dvasmesh.graph import polyline
 from dvasmesh.simulation.phantom import Phantom
 from dvasmesh.training.patches import scanned
@@ -39,9 +39,10 @@ def cut_strips(phantom: Phantom, modality: str, count: int, rng: np.random.Gener
         weights = (1 + 4 * narrowing) * phantom.image.holds(truth[:, :3], -2)
         for _ in range(_TRIES):
             line = _as_found(truth, rng)
-            axes = _squeezed(section_axes(line), rng)
+            zoom = _zoom(rng)
+            axes = _squeezed(section_axes(line), rng) / zoom[:, None, None]
             shifts = np.einsum("ijk,ik->ij", axes, truth[:, :3] - line) / (axes**2).sum(axis=2)
-            targets = np.c_[shifts, truth[:, 3], weights]
+            targets = np.c_[shifts, truth[:, 3] * zoom, weights * (truth[:, 3] * zoom < WIDEST)]
             values = cast_rays(scan, (0.0, 1.0) if modality == "MR" else None, line, axes)
             strips.append((values.half(), torch.from_numpy(targets).float()))
     return strips
@@ -66,6 +67,12 @@ def _routes(tree: NamedTree, rng: np.random.Generator) -> list[Floats]:
         lines.append(polyline.respace(tree.rows[route[start:]], STEP))
         is_used[route] = True
     return lines
+
+
+def _zoom(rng: np.random.Generator) -> Floats:
+    """Return how much wider each section is made to look. The trees have no ectasia, and few wide trunks."""
+    bulge = np.exp(-(((np.arange(_SECTIONS) - rng.uniform(0, _SECTIONS)) / rng.choice([rng.uniform(8, 30), 200])) ** 2))
+    return 1 + (rng.random() < 0.15) * rng.uniform(0.2, 0.8) * bulge
 
 
 def _squeezed(axes: Floats, rng: np.random.Generator) -> Floats:

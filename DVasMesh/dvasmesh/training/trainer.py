@@ -1,8 +1,9 @@
 """Trains a model from a recipe."""
 
+import gc
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -32,6 +33,8 @@ def train(
 ) -> Network:
     """Train into ``folder``, carrying on from its checkpoints. The model is written when all phases are done."""
     recipe = dataset.recipe
+    if list(phases) == ["gauge"] and not recipe.steps.get("gauge"):
+        raise InputError("the recipe gives no steps to a gauge")
     with process_group(choose_device(device)) as chosen:
         from_first(lambda: _check_folder(folder, recipe, seed))
         start = _start_folder(dataset)
@@ -41,7 +44,7 @@ def train(
         trained = [*trained, "gauge"] if start else trained
         network.to(chosen)
         checkpoints = from_first(lambda: _claim(folder, recipe, seed))
-        parts = (network.unet, network.graph_stages, network, network.gauge)
+        parts = (network.unet, network.graph_stages, network.without_gauge(), network.gauge)
         for number, (name, part) in enumerate(zip(PHASES, parts, strict=True)):
             if name in phases and part is not None:
                 seeds = [seed, number + len(PHASES) * rank()]
@@ -50,6 +53,8 @@ def train(
                 run_phase(
                     Phase(name, part, getattr(lessons, name), recipe.steps[name], rate), checkpoints / f"{name}.pt"
                 )
+                del lessons
+                gc.collect()  # its stocks refer back to it, and take gigabytes
         if set(phases) == set(PHASES) and rank() == 0:
             write_scans_seen(folder, {case.fingerprint for case in dataset.checked} | scans_seen_by(start))
             network.save(folder)
@@ -90,7 +95,8 @@ def _check_folder(folder: Path, recipe: Recipe, seed: int) -> None:
     """Refuse a folder that holds another run or model, which would be lost."""
     if (record := folder / "checkpoints" / "run.json").exists():
         run = read_json(record)
-        if (Recipe(**run["recipe"]), run["seed"]) != (recipe, seed):
+        begun = Recipe(**run["recipe"])  # a run without a gauge may gain one
+        if (replace(begun, steps=recipe.steps | begun.steps), run["seed"]) != (recipe, seed):
             raise InputError(f"{folder} holds a run with another recipe or seed; choose a new folder")
     elif folder.exists() and (not folder.is_dir() or (folder / "model.json").exists()):
         raise InputError(f"{folder} is a file or already holds a model; choose a new folder")

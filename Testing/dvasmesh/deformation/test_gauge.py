@@ -52,6 +52,10 @@ def test_calcium_in_the_wall_is_neither_lumen_nor_a_stenosis():
     assert measured(truth, calcium=calcium)[:, 3] == pytest.approx(1.7, abs=0.2)
 
 
+def test_an_ectasia_of_8_mm_is_measured():
+    assert measured(narrowed(-135, 30))[:, 3].max() == pytest.approx(4.0, abs=0.35)
+
+
 def test_the_axes_of_sections_do_not_twist():
     turns = np.linspace(0, 12, 200)
     helix = np.c_[4 * np.cos(turns), 4 * np.sin(turns), 2 * turns]

@@ -54,9 +54,10 @@ def test_a_vessel_is_followed_to_its_end_and_no_farther(shipped):
     assert along_axis(seen, 10, 140).min() > 0.5
     assert along_axis(seen, 240, 280).max() == 0
 
-    assert seen.cover_all()
+    assert not seen.is_whole
+    seen.cover_all()
     assert along_axis(seen, 240, 280).min() > 0.5
-    assert not seen.cover_all()
+    assert seen.is_whole
 
 
 def test_a_vessel_is_found_again_beyond_a_gap_at_its_end(shipped):

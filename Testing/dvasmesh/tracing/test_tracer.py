@@ -331,6 +331,12 @@ def test_bad_options_are_refused(choices):
         TraceOptions(**choices)
 
 
+def test_a_trace_ends_at_the_faces_of_its_box():
+    box = [(TUBE[:, :3].min(axis=0) - 8).tolist(), (TUBE[60, :3] + (30, 30, 0)).tolist()]
+    graph = Tracer(scan_of(TUBE), within=box).trace(TUBE[20, :3]).graph
+    assert graph.points[:, 2].max() == pytest.approx(TUBE[60, 2], abs=2)
+
+
 def test_a_short_trunk_is_kept_and_feeds_the_tree_from_its_ostium():
     aorta, fork = line((0, 0, -40), (0, 0, 40), 16.0, step=2), (23, 0, 0)
     lines = aorta, line((0, 0, 0), fork, 2.3), line(fork, (42, -26, -8), 1.9), line(fork, (36, 28, -10), 1.8)

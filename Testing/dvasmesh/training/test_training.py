@@ -10,6 +10,7 @@ from dvasmesh.cli.main import main
 from dvasmesh.deformation.gauge import Gauge
 from dvasmesh.deformation.network import Network
 from dvasmesh.deformation.unet import UNet
+from dvasmesh.errors import InputError
 from dvasmesh.formats.graph_json import read_graph
 from dvasmesh.simulation.bodies import draw_phantom
 from dvasmesh.simulation.phantom import CERTAIN, UNKNOWN
@@ -84,6 +85,11 @@ def test_the_gauge_can_overfit_one_case(tmp_path):
 def test_a_recipe_without_steps_for_the_gauge_leaves_the_radii_to_its_own_unet(trees, tmp_path):
     train(Dataset(Recipe(**RECIPE, start="shipped"), trees), tmp_path)
     assert Network.load(tmp_path).gauge is None
+    with pytest.raises(InputError, match="no steps"):
+        train(Dataset(Recipe(**RECIPE, start="shipped"), trees), tmp_path, phases=["gauge"])
+
+    more = Recipe(**RECIPE | {"steps": RECIPE["steps"] | {"gauge": 1}}, start="shipped")
+    assert train(Dataset(more, trees), tmp_path, phases=["graph"]).gauge
 
 
 def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(trees, tmp_path, monkeypatch):
