@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from dvasmesh.tracing.options import TraceOptions
     from dvasmesh.tracing.tracer import Tracer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Evaluation",
     "Export",

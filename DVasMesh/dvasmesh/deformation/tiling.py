@@ -1,6 +1,6 @@
 """Runs the U-Net over a large image in bounded memory, and only as far as the arteries go."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, product
 
 import numpy as np
@@ -18,8 +18,8 @@ from dvasmesh.deformation.unet import STRIDE
 
 # All in cells, which are STRIDE voxels a side.
 _TILE = 36
-_HALO = 2
-_STEP = 12  # the side of the tiles with which a vessel is followed
+_HALO = 3  # with 2, a faint vessel can break at a seam
+_STEP = 9  # the side of the tiles with which a vessel is followed
 _LEAST_VESSEL = 16
 _CLEARANCE = 2
 _GAP = 5  # as far as a route is bridged
@@ -65,19 +65,25 @@ class Segmentation:
         near = np.zeros_like(self._is_done)
         for cell in cells:
             near[box((cell - _GAP).clip(0), cell + _GAP + 1)] = True
-        unseen = near & ~self._is_done
+        unseen = ~self._is_done
         if not self._tiles:
             self._anchor = np.minimum(cells.mean(axis=0).astype(int) - _TILE // 2, shape - _TILE).clip(0)
             self._tiles.append(self._segmented(np.array([self._anchor, self._anchor + _TILE]).clip(0, shape)))
-        while len(wanted := np.argwhere((near | self._near_vessels()) & ~self._is_done)):
-            for start in np.unique((wanted - self._anchor) // _STEP, axis=0) * _STEP + self._anchor:
-                self._tiles.append(self._segmented(np.array([start, start + _STEP]).clip(0, shape)))
-        return bool((unseen & self._has_ridge).any())
+        while len(wanted := np.argwhere((near | self._around_vessels(near)) & ~self._is_done)):
+            for block in _merged(np.unique((wanted - self._anchor) // _STEP, axis=0)):
+                self._tiles.append(self._segmented((block * _STEP + self._anchor).clip(0, shape)))
+        pieces = self._pieces()
+        return bool(np.isin(pieces[unseen & self._has_ridge], pieces[near]).any())
 
-    def _near_vessels(self) -> Mask:
-        pieces = ndimage.label(self._has_ridge, np.ones((3, 3, 3)))[0]
-        vessels = (np.bincount(pieces.ravel()) >= _LEAST_VESSEL)[pieces] & self._has_ridge
-        return ndimage.maximum_filter(vessels, 2 * _CLEARANCE + 1)
+    def _around_vessels(self, near: Mask) -> Mask:
+        """Return the surroundings of the ridges that are long, or that reach ``near``."""
+        pieces = self._pieces()
+        is_vessel = np.bincount(pieces.ravel()) >= _LEAST_VESSEL
+        is_vessel[pieces[near]] = True
+        return ndimage.maximum_filter(is_vessel[pieces] & self._has_ridge, 2 * _CLEARANCE + 1)
+
+    def _pieces(self) -> Indices:
+        return ndimage.label(self._has_ridge, np.ones((3, 3, 3)))[0]
 
     @torch.no_grad()
     def _segmented(self, block: Indices) -> _Tile:
@@ -90,6 +96,19 @@ class Segmentation:
         ridges = functional.max_pool3d(volumes[1][None, Map.CENTRE], STRIDE // 2)[0]
         self._has_ridge[box(*block)] = (ridges > 0.25).cpu().numpy()
         return block, volumes
+
+
+def _merged(places: Indices) -> Iterator[Indices]:
+    """Yield blocks that cover some sorted places on a lattice. Neighbours that share a block need no halo between."""
+    left = dict.fromkeys(map(tuple, places.tolist()))
+    while left:
+        block = np.array(next(iter(left))) + np.array([[0], [1]])
+        for step in np.eye(3, dtype=int):
+            if left.keys() >= set(product(*map(range, block[0], block[1] + step))):
+                block[1] += step
+        for place in product(*map(range, *block)):
+            del left[place]
+        yield block
 
 
 def _joined(whole: Indices, tiles: Iterable[_Tile]) -> _Tile:

@@ -37,6 +37,8 @@ def vary(cases: Sequence[TreeCase], anatomy: Anatomy, rng: np.random.Generator) 
         fitted = other.warped(_warp_between(other.arteries, case.arteries, anatomy, 1.0)).arteries
         case = replace(case, arteries=_with_parts_of(case.arteries, fitted, rng))
     case = case.warped(_warp_between(case.arteries, other.arteries, anatomy, rng.uniform(-0.3, 0.7)))
+    if anatomy.has_ostia and rng.random() < 0.35:
+        case = replace(case, arteries=_straightened(case.arteries, rng.integers(100, 900)))
     case = bend(case, rng)
     return pose(replace(case, arteries=_thinned(case.arteries, rng)), rng)
 
@@ -121,6 +123,19 @@ def _with_parts_of(tree: NamedTree, donor: NamedTree, rng: np.random.Generator) 
     mixed = NamedTree.join([tree.select(~own), donor.select(given)])
     gaps = KDTree(tree.rows[~own, :3]).query(donor.rows[given, :3])[0]
     return mixed if gaps.min() > 4 else tree
+
+
+def _straightened(tree: NamedTree, passes: int) -> NamedTree:
+    """Smooth the tree's bends away. Otherwise a straight, upright coronary artery is taken for a mammary one."""
+    points, count = tree.rows[:, :3].copy(), len(tree.rows)
+    is_main = tree.names != ""
+    children = np.arange(count)  # each vertex's own way on: a main branch if there is one
+    for vertices in (np.flatnonzero(~is_main), np.flatnonzero(is_main)):
+        children[tree.parents[vertices]] = vertices
+    inner = np.flatnonzero((children != np.arange(count)) & (tree.routes.sums(tree.step_lengths) > 15))
+    for _ in range(passes):
+        points[inner] = (points[tree.parents[inner]] + points[inner] + points[children[inner]]) / 3
+    return tree.moved_to(points)
 
 
 def _thinned(tree: NamedTree, rng: np.random.Generator) -> NamedTree:

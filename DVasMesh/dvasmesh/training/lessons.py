@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
@@ -38,6 +39,7 @@ _PATCHES = 4
 # The share of real patches: with a few labelled scans, with many, and with backgrounds alone.
 _LABELLED_SHARE, _COHORT_SHARE, _BACKGROUND_SHARE = 0.4, 0.75, 0.2
 _COHORT = 12
+_HARMLESS = 6.0  # millimetres from the arteries, beyond which a false ridge seldom joins them
 _GRAPHS = 6
 _STRIPS = 32
 # Enough to steer the U-Net in the joint phase, and too little to spoil its maps as measurements.
@@ -188,6 +190,7 @@ def _mistakes(found: Volume, phantom: Phantom) -> list[Floats]:
     assert phantom.tree is not None
     ridges = found.to_points(np.argwhere(found.voxels > 0.4))
     is_false = Volume(phantom.targets[Map.CENTRE].numpy(), phantom.image.affine).sample(ridges) == 0
+    is_false &= KDTree(phantom.tree.rows[:, :3]).query(ridges, distance_upper_bound=_HARMLESS)[0] < _HARMLESS
     main = phantom.tree.rows[phantom.tree.names != "", :3]
     return [ridges[is_false], main[found.sample(main, outside=1.0) < 0.5]]
 
