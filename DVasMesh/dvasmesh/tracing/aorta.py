@@ -15,10 +15,11 @@ from dvasmesh.graph.repair import merge_repeated_points
 from dvasmesh.graph.routes import Routes
 from dvasmesh.graph.vessel_graph import VesselGraph
 from dvasmesh.tracing.assembly import Trace
-from dvasmesh.tracing.ends import End
+from dvasmesh.tracing.ends import FADED, SCAN_EDGE, End
 from dvasmesh.tracing.finishing import mark_gaps
 from dvasmesh.tracing.options import TraceOptions
 from dvasmesh.tracing.scout import SEED_SCALES
+from dvasmesh.tracing.sightings import Sighting
 from dvasmesh.tracing.tracer import Tracer
 from dvasmesh.wording import place
 
@@ -59,14 +60,24 @@ def _aortic_axis(tracer: Tracer, graph: VesselGraph, ostia: Floats) -> tuple[Flo
     if root is None:
         raise InputError("found no aorta at the coronary ostia; is the ascending aorta in the scan?")
     up = root.tangent * np.sign(root.tangent @ up)
-    trace = tracer.trace(root.centre, options=TraceOptions(max_length=_AORTA_LENGTH, min_radius=_AORTA_RADII[0]))
-    traced = trace.graph
-    routes = Routes.from_roots(traced.adjacency, int(np.linalg.norm(traced.points - root.centre, axis=1).argmin()))
-    line = np.c_[traced.points, traced.radii, traced.confidence][routes.to(int((traced.points @ up).argmax()))]
+    line, reason = _upward(tracer, root, up)
     # The tracer is at its weakest among the sinuses, so the root goes straight down, with the width above it.
     depth = max(((line[0, :3] - ostia) @ up).max(), 0) + 0.9 * line[0, 3]
     valve = np.r_[line[0, :3] - depth * up, line[0, 3:]]
     gaps = mark_gaps([line], tracer.volume, [])  # the trace's own warnings are also about what is left out
     axis = polyline.smooth(polyline.respace(np.r_[valve[None], line], 1.5), 3.0)
-    top = min(trace.ends, key=lambda end: np.linalg.norm(end.position - line[-1, :3]))
-    return axis, replace(top, position=tuple(axis[-1, :3].tolist())), gaps
+    return axis, End(tuple(axis[-1, :3].tolist()), reason), gaps
+
+
+def _upward(tracer: Tracer, root: Sighting, up: Floats) -> tuple[Floats, str]:
+    """Return the rows of the aorta from a sighting of it upward, and why they end."""
+    try:
+        trace = tracer.trace(root.centre, options=TraceOptions(max_length=_AORTA_LENGTH, min_radius=_AORTA_RADII[0]))
+    except InputError:  # a cardiac scan may end too soon above the root for the tracer to take a step
+        line = root.row + np.outer(np.arange(0, root.radius), np.r_[up, 0, 0])
+        inside = np.logical_and.accumulate(tracer.volume.holds(line[:, :3]))
+        return line[: max(inside.sum(), 2)], FADED if inside.all() else SCAN_EDGE
+    traced = trace.graph
+    routes = Routes.from_roots(traced.adjacency, int(np.linalg.norm(traced.points - root.centre, axis=1).argmin()))
+    line = np.c_[traced.points, traced.radii, traced.confidence][routes.to(int((traced.points @ up).argmax()))]
+    return line, min(trace.ends, key=lambda end: np.linalg.norm(end.position - line[-1, :3])).reason

@@ -72,7 +72,10 @@ def test_side_branches_are_added_and_named_and_make_no_loop(simulated, found):
     assert np.array_equal(graph.points[graph.inlets], found.graph.points[found.graph.inlets])
 
 
-def test_the_aorta_joins_both_trees_in_one_valid_mesh(simulated, found):
+@pytest.mark.parametrize("can_step", [True, False])
+def test_the_aorta_joins_both_trees_in_one_valid_mesh(simulated, found, can_step, monkeypatch):
+    if not can_step:
+        monkeypatch.setattr("dvasmesh.tracing.tracer.assemble", lambda *_: None)
     graph = complete(found, side_branches=False, aorta=True).graph
     aorta = branch_lines(graph)["Aorta"]
     assert topology(graph) == (1, 5, 0)
