@@ -38,7 +38,7 @@ def vary(cases: Sequence[TreeCase], anatomy: Anatomy, rng: np.random.Generator) 
         case = replace(case, arteries=_with_parts_of(case.arteries, fitted, rng))
     case = case.warped(_warp_between(case.arteries, other.arteries, anatomy, rng.uniform(-0.3, 0.7)))
     if anatomy.has_ostia and rng.random() < 0.35:
-        case = replace(case, arteries=_straightened(case.arteries, rng.integers(100, 900)))
+        case = replace(case, arteries=_straightened(case.arteries, int(rng.integers(100, 900))))
     case = bend(case, rng)
     return pose(replace(case, arteries=_thinned(case.arteries, rng)), rng)
 
