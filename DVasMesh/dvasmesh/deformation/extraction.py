@@ -20,7 +20,7 @@ from dvasmesh.deformation.locating import candidate_regions, wide_blood
 from dvasmesh.deformation.maps import Map, Maps
 from dvasmesh.deformation.network import Network
 from dvasmesh.deformation.placement import Fit, fit_template
-from dvasmesh.deformation.refinement import Measure, refine_tree
+from dvasmesh.deformation.refinement import refine_tree
 from dvasmesh.deformation.regridding import Grid
 from dvasmesh.deformation.ridges import Ridges
 from dvasmesh.deformation.sampling import Pyramid
@@ -40,14 +40,13 @@ _SMALLEST_FIELD = 15.0
 
 @dataclass(frozen=True, eq=False)
 class Extraction:
-    """What was found in a scan. ``fit`` is the template before refinement, and ``network`` made the ``maps``."""
+    """What was found in a scan. ``network`` made the ``maps``, of the scan as it lies on the ``grid``."""
 
     graph: VesselGraph
     anatomy: str
     device: str
     warnings: list[str]
     timings: dict[str, float]
-    fit: Fit
     maps: Maps
     network: Network
     grid: Grid
@@ -123,7 +122,7 @@ def _found_in(seen: Segmentation, blood: Volume, stages: Stages) -> Extraction |
     if not shows_anatomy(branches, fit.deformed, maps, blood, anatomy):
         return None
     graph, warnings = VesselGraph.from_branches(branches.items()), doubts(branches, maps, anatomy)
-    return Extraction(graph, anatomy.name, str(grid.device), warnings, stages.timings, fit, maps, network, grid)
+    return Extraction(graph, anatomy.name, str(grid.device), warnings, stages.timings, maps, network, grid)
 
 
 def deform(network: Network, volumes: list[torch.Tensor], affine: Floats) -> tuple[Maps, Fit]:
@@ -138,17 +137,14 @@ def maps_of(volumes: list[torch.Tensor], pyramid: Pyramid, affine: Floats) -> Ma
 
 
 def refine(network: Network, maps: Maps, fit: Fit, grid: Grid) -> dict[str, Floats]:
+    gauge = partial(network.gauge.measure, grid.scan, grid.signal) if network.gauge else None
     ridges = Ridges.of(maps, np.concatenate(list(fit.deformed.values()))[:, :3])
     branches: dict[str, Floats] = {}
     for courses in follow_template(ridges, fit.deformed, network.anatomy):
-        tree = refine_tree(courses, ridges, maps, fit.deformed, measure_with(network, grid))
+        tree = refine_tree(courses, ridges, maps, fit.deformed, gauge)
         if is_credible(tree, fit.deformed, network.anatomy):
             branches |= tree
     return branches
-
-
-def measure_with(network: Network, grid: Grid) -> Measure | None:
-    return partial(network.gauge.measure, grid.scan, grid.signal) if network.gauge else None
 
 
 def _networks_for(modalities: list[str], anatomy: str | None, model: Path | None) -> list[Network]:

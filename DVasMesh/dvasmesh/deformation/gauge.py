@@ -89,11 +89,7 @@ class Gauge(nn.Module):
 
 def section_axes(line: Floats) -> Floats:
     """Return (n, 2, 3) unit vectors across a line, which turn as little as they can from one row to the next."""
-    directions = polyline.tangents(polyline.smooth(line[:, :3], 2.0))
-    u, v = polyline.normals(directions)
-    twists = np.arctan2(np.einsum("ij,ij->i", u[:-1], v[1:]), np.einsum("ij,ij->i", u[:-1], u[1:]))
-    turns = np.r_[0, np.cumsum(twists)][:, None]
-    return np.stack([np.cos(turns) * u + np.sin(turns) * v, np.cos(turns) * v - np.sin(turns) * u], axis=1)
+    return np.stack(polyline.steady_normals(polyline.tangents(polyline.smooth(line[:, :3], 2.0))), axis=1)
 
 
 def cast_rays(scan: Volume, signal: tuple[float, float] | None, line: Floats, axes: Floats) -> Tensor:

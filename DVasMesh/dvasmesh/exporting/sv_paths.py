@@ -24,7 +24,8 @@ _DISPLAY = {"reslice_size": 5, "point_2D_display_size": "", "point_size": "", "v
 def write_branch(job: Job, name: str, number: int, path: Segment) -> None:
     rows = _even_rows(job.source.graph, path) * CM
     tangents = polyline.tangents(rows)
-    frames = np.stack([rows[:, :3], tangents, _transported(tangents)], axis=1)
+    across, _ = polyline.steady_normals(tangents)  # so that a loft does not twist
+    frames = np.stack([rows[:, :3], tangents, across], axis=1)
     places = [_path_point(index, frame) for index, frame in enumerate(frames.tolist())]
 
     sampling = {"method": 1, "calculation_number": _STEPS_PER_SPAN, "spacing": 0}
@@ -48,14 +49,6 @@ def _even_rows(graph: VesselGraph, path: Segment) -> Floats:
     in_radii = np.r_[0, np.cumsum(np.diff(distances) / np.minimum(rows[1:, 3], rows[:-1, 3]))]
     steps = np.linspace(0, in_radii[-1], _STEPS_PER_SPAN * int(np.ceil(in_radii[-1])) + 1)
     return polyline.rows_at(rows, np.interp(steps, in_radii, distances))
-
-
-def _transported(tangents: Floats) -> Floats:
-    """Return a unit normal at each point that turns as little as it can, so that a loft does not twist."""
-    first, second = polyline.normals(tangents)
-    turns = np.arctan2((first[:-1] * second[1:]).sum(axis=1), (first[:-1] * first[1:]).sum(axis=1))
-    angles = np.r_[0, np.cumsum(turns)][:, None]
-    return np.cos(angles) * first + np.sin(angles) * second
 
 
 def _contour_places(radii: Floats) -> list[int]:

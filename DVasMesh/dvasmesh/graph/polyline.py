@@ -59,6 +59,14 @@ def normals(directions: Floats) -> tuple[Floats, Floats]:
     return across, np.cross(directions, across)
 
 
+def steady_normals(directions: Floats) -> tuple[Floats, Floats]:
+    """Return ``normals`` of a line's directions that turn as little as they can from one row to the next."""
+    u, v = normals(directions)
+    twists = np.arctan2((u[:-1] * v[1:]).sum(axis=1), (u[:-1] * u[1:]).sum(axis=1))
+    turns = np.r_[0, np.cumsum(twists)][:, None]
+    return np.cos(turns) * u + np.sin(turns) * v, np.cos(turns) * v - np.sin(turns) * u
+
+
 def subdivide(line: Floats, counts: Indices) -> Floats:
     """Return the line with each span cut into its count of equal steps. The given rows all stay."""
     places = np.interp(np.arange(counts.sum() + 1), np.r_[0, np.cumsum(counts)], np.arange(len(line)))
